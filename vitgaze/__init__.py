@@ -1,0 +1,1 @@
+"""Do Vision Transformers look where people look?"""

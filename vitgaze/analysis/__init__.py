@@ -1,0 +1,1 @@
+"""Arrays in, tables out. No files, no Hydra, no Lightning."""

@@ -1,0 +1,1 @@
+"""Thin entry points; the only code that sees Hydra."""

@@ -1,0 +1,1 @@
+"""The timm backbone, checkpoint layouts and class-token attention."""

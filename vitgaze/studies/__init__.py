@@ -1,0 +1,1 @@
+"""Videos, gaze files and data sets, read into a Study: frames and scanpaths on one clock."""

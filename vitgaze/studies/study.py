@@ -1,0 +1,63 @@
+"""A study in memory: what people saw and where they looked, on one clock."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Protocol
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+
+class Stimulus(Protocol):
+    """The pictures of one clip, as they were displayed."""
+
+    @property
+    def size(self) -> tuple[int, int]:
+        """Width and height in pixels."""
+
+    @property
+    def frame_times(self) -> NDArray[np.float64]:
+        """When each frame appears, in seconds; the first appears at 0."""
+
+    @property
+    def duration(self) -> float:
+        """When the last frame ends, in seconds."""
+
+    @property
+    def fingerprint(self) -> str:
+        """A hash of the pictures, whatever their path."""
+
+    def frames(self, indices: Sequence[int]) -> Iterator[NDArray[np.uint8]]:
+        """Yield the RGB frames (height, width, 3) at these rising indices, in bounded memory."""
+
+
+@dataclass(frozen=True, eq=False)
+class Clip:
+    """One stimulus and its usable recordings, sampled at t = k / sample_rate."""
+
+    name: str
+    stimulus: Stimulus
+    participants: tuple[str, ...]
+    gaze: NDArray[np.float32]  # (participants, samples, xy) in stimulus pixels; NaN is missing
+    frame_on_screen: NDArray[np.intp]  # (samples,)
+    genre: str | None = None
+
+
+@dataclass(frozen=True, eq=False)
+class Study:
+    """Clips and the people who watched them."""
+
+    name: str
+    clips: tuple[Clip, ...]
+    groups: Mapping[str, str | None]  # every usable participant, in order, and their group
+    sample_rate: float
+    fingerprint: str  # a hash of all that can change a score, whatever the paths
+    reference_group: str | None = None  # None means everyone
+    targets: pd.DataFrame | None = None  # clip, frame, person, target, part, x, y
+    notes: tuple[str, ...] = ()  # what was left out, and why
+    synthetic: bool = False
+
+    @property
+    def participants(self) -> tuple[str, ...]:
+        return tuple(self.groups)

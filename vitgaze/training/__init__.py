@@ -1,0 +1,1 @@
+"""DINO and supervised training: modules, data, schedules and callbacks."""

@@ -1,0 +1,1 @@
+"""Whatever looks at frames and returns scanpaths."""
