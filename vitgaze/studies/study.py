@@ -32,6 +32,24 @@ class Stimulus(Protocol):
         """Yield the RGB frames (height, width, 3) at these rising indices, in bounded memory."""
 
 
+@dataclass(frozen=True)
+class Segment:
+    """A named stretch of a clip, such as a scene. Frames count from 0, and both ends belong to it."""
+
+    name: str
+    first: int
+    last: int
+
+
+@dataclass(frozen=True, eq=False)
+class Still:
+    """An image with targets that nobody was recorded on: only models look at it."""
+
+    name: str
+    stimulus: Stimulus  # one frame
+    targets: pd.DataFrame  # the columns of Study.targets
+
+
 @dataclass(frozen=True, eq=False)
 class Clip:
     """One stimulus and its usable recordings, sampled at t = k / sample_rate."""
@@ -42,6 +60,7 @@ class Clip:
     gaze: NDArray[np.float32]  # (participants, samples, xy) in stimulus pixels; NaN is missing
     frame_on_screen: NDArray[np.intp]  # (samples,)
     genre: str | None = None
+    segments: tuple[Segment, ...] = ()
 
 
 @dataclass(frozen=True, eq=False)
@@ -57,6 +76,12 @@ class Study:
     targets: pd.DataFrame | None = None  # clip, frame, person, target, part, x, y
     notes: tuple[str, ...] = ()  # what was left out, and why
     synthetic: bool = False
+    stills: tuple[Still, ...] = ()
+    frame_scale: float | None = None  # frames are scaled by this before rounding up to whole patches
+    viewing_sigma: float | None = None  # in stimulus pixels; None scales with the frame
+    face_part_segments: tuple[str, ...] = ()  # segments to measure face parts on; none means whole clips
+    switching_segments: tuple[str, ...] = ()  # segments with two faces to measure gaze switching on
+    credit: str | None = None  # the citation and terms of a public data set
 
     @property
     def participants(self) -> tuple[str, ...]:

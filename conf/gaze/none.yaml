@@ -1,0 +1,2 @@
+# No study: train without scoring.
+source: null

@@ -1,0 +1,61 @@
+"""One clock for every viewer: recordings and frames sampled at t = k / sample_rate."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from vitgaze.studies.study import Stimulus
+
+REACH = 0.05  # seconds; a sample further from t than this, and than the usual interval, says nothing about t
+
+
+@dataclass(frozen=True, eq=False)
+class Recording:
+    """One person's viewing of one clip, at the tracker's own times. It has at least one row."""
+
+    participant: str
+    clip: str
+    time: NDArray[np.float64]  # (rows,) seconds since the clip's first frame
+    gaze: NDArray[np.floating]  # (rows, xy) in stimulus pixels; NaN is missing
+    duration: NDArray[np.float64] | None = None  # (rows,) seconds, where rows are fixations
+
+    @property
+    def span(self) -> tuple[float, float]:
+        """When the recording starts and ends."""
+        ends = self.time if self.duration is None else self.time + self.duration
+        return float(self.time.min()), float(ends.max())
+
+
+def clock_times(duration: float, sample_rate: float) -> NDArray[np.float64]:
+    """Every t = k / sample_rate before the end of the last frame."""
+    times = np.arange(int(duration * sample_rate) + 2) / sample_rate
+    return times[times < duration]
+
+
+def frame_on_screen(stimulus: Stimulus, times: NDArray[np.float64]) -> NDArray[np.intp]:
+    return np.searchsorted(stimulus.frame_times, times, side="right") - 1
+
+
+def scanpath(recording: Recording, times: NDArray[np.float64]) -> NDArray[np.float32]:
+    """Gaze (times, xy): the nearest sample, or the fixation under way. NaN where there is none."""
+    order = np.argsort(recording.time, kind="stable")
+    starts = recording.time[order]
+    if recording.duration is None:
+        row, found = _nearest_sample(starts, times)
+    else:
+        row = np.searchsorted(starts, times, side="right") - 1
+        found = (row >= 0) & (times < (starts + recording.duration[order])[row])
+    gaze = recording.gaze[order[row]].astype(np.float32)
+    gaze[~(found & np.isfinite(gaze).all(axis=1))] = np.nan
+    return gaze
+
+
+def _nearest_sample(
+    samples: NDArray[np.float64], times: NDArray[np.float64]
+) -> tuple[NDArray[np.intp], NDArray[np.bool_]]:
+    after = np.searchsorted(samples, times).clip(max=len(samples) - 1)
+    before = (after - 1).clip(min=0)
+    row = np.where(np.abs(times - samples[before]) <= np.abs(samples[after] - times), before, after)
+    interval = np.median(np.diff(samples)) if len(samples) > 1 else 0.0
+    return row, np.abs(samples[row] - times) <= max(REACH, interval)

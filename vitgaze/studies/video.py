@@ -1,0 +1,161 @@
+"""A video file as a stimulus: PyAV measures it once, and decord supplies its frames."""
+
+import hashlib
+import json
+import shlex
+import subprocess
+import sys
+import tempfile
+import threading
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from fractions import Fraction
+from pathlib import Path
+from typing import IO, Any
+
+import av
+import cv2
+import numpy as np
+from numpy.typing import NDArray
+
+from vitgaze.errors import InputError
+from vitgaze.studies.cache import cached
+from vitgaze.studies.limits import MAX_FRAMES, MAX_PIXELS, MAX_SECONDS
+
+VIDEO_SUFFIXES = (".mp4", ".m4v", ".mov", ".avi", ".mkv", ".webm", ".mpg", ".mpeg", ".wmv")
+PATIENCE = 120.0  # seconds that the decoder may take to reach the next wanted frame
+
+
+@dataclass(frozen=True, eq=False)
+class Video:
+    """A video as it was displayed: upright, with square pixels, and starting at time 0. Holds no reader."""
+
+    path: Path
+    size: tuple[int, int]
+    frame_times: NDArray[np.float64]
+    duration: float
+    fingerprint: str
+
+    def frames(self, indices: Sequence[int]) -> Iterator[NDArray[np.uint8]]:
+        wanted = [int(index) for index in indices]
+        if not wanted:
+            return
+        if wanted != sorted(set(wanted)) or wanted[0] < 0 or wanted[-1] >= len(self.frame_times):
+            raise IndexError(f"frame indices must rise and lie between 0 and {len(self.frame_times) - 1}")
+        # Run by path, so that the process imports decord and nothing of this package.
+        command = [sys.executable, "-P", str(Path(__file__).with_name("decoder.py")), str(self.path)]
+        with tempfile.TemporaryFile() as request, tempfile.TemporaryFile() as log:
+            request.write(json.dumps(wanted).encode())
+            request.seek(0)
+            with subprocess.Popen(command, stdin=request, stdout=subprocess.PIPE, stderr=log) as decoder:
+                try:
+                    for index in wanted:
+                        yield self._receive(decoder, index, log)
+                finally:
+                    decoder.kill()
+
+    def _receive(self, decoder: subprocess.Popen[Any], index: int, log: IO[bytes]) -> NDArray[np.uint8]:
+        pipe: Any = decoder.stdout
+        watchdog = threading.Timer(PATIENCE, decoder.kill)
+        watchdog.start()
+        try:
+            height, width = map(int, pipe.readline().split() or (0, 0))
+            frame = np.empty((height, width, 3), np.uint8)
+            complete = frame.size and pipe.readinto(frame) == frame.size
+        finally:
+            watchdog.cancel()
+        if not complete:
+            log.seek(0)
+            reason = log.read().decode(errors="replace").strip().rpartition("\n")[2] or "it stalled"
+            raise InputError(
+                f"decord cannot decode frame {index} of {self.path}: {reason}. {_convert(self.path)}"
+            )
+        if width != self.size[0] and height != self.size[1]:
+            raise InputError(
+                f"decord gives {width} × {height} frames for {self.path}, which is "
+                f"{self.size[0]} × {self.size[1]}. {_convert(self.path)}"
+            )
+        if (width, height) != self.size:  # non-square pixels
+            return cv2.resize(frame, self.size, interpolation=cv2.INTER_CUBIC)
+        return frame
+
+
+def open_video(path: Path) -> Video:
+    """Check that every frame of a video decodes, and time the frames. The result is cached by content."""
+    if not path.is_file():
+        raise InputError(f"The video {path} does not exist.")
+    with path.open("rb") as file:
+        fingerprint = hashlib.file_digest(file, "sha256").hexdigest()
+    entry = cached(f"videos-1/{fingerprint}.json", lambda draft: draft.write_text(json.dumps(_measure(path))))
+    (width, height), times = json.loads(entry.read_text())
+    return Video(path.resolve(), (width, height), np.array(times[:-1]), times[-1], fingerprint)
+
+
+def _measure(path: Path) -> tuple[tuple[int, int], list[float]]:
+    """The displayed size, and the start of every frame followed by the end of the last."""
+    try:
+        with av.open(path.resolve(), metadata_errors="replace") as container:
+            _check_packets(container, path)
+        with av.open(path.resolve(), metadata_errors="replace") as container:
+            stream = container.streams.video[0]
+            stream.thread_type = "AUTO"
+            starts: list[int] = []
+            sizes, length = set(), 0
+            for frame in container.decode(stream):
+                if frame.is_corrupt or frame.pts is None:
+                    raise InputError(f"Frame {len(starts)} of {path} is damaged or has no timestamp.")
+                if not starts:
+                    size = _displayed_size(frame, stream.sample_aspect_ratio or Fraction(1))
+                starts.append(frame.pts)
+                sizes.add((frame.width, frame.height))
+                length = frame.duration
+            tick, rate = stream.time_base, stream.average_rate
+    except av.FFmpegError as error:
+        raise InputError(f"{path} is empty, cut short or not a video: {error.strerror}.") from None
+    if not starts or tick is None:
+        raise InputError(f"{path} holds no frame that can be decoded.")
+    if len(sizes) > 1:
+        raise InputError(f"The frames of {path} change size. {_convert(path)}")
+    starts.sort()  # AVI stamps frames in the order stored, not the order shown
+    # Exact fractions, so that a frame due at 0.2 s is on screen at the clock's 0.2 s.
+    times = [(start - starts[0]) * tick for start in starts]
+    return size, [float(time) for time in (*times, times[-1] + (length * tick or 1 / (rate or Fraction(25))))]
+
+
+def _check_packets(container: av.container.InputContainer, path: Path) -> None:
+    """Refuse what can be refused without decoding."""
+    if (
+        not container.streams.video
+        or container.streams.video[0].disposition & av.stream.Disposition.attached_pic
+    ):
+        raise InputError(f"{path} has no video stream.")
+    stream = container.streams.video[0]
+    if stream.codec_context is None or stream.codec_context.codec.canonical_name == "av1":
+        raise InputError(f"{path} is in AV1 or another codec that decord cannot read. {_convert(path)}")
+    promised = (container.duration or 0) / av.time_base
+    if stream.width * stream.height > MAX_PIXELS or stream.frames > MAX_FRAMES or promised > MAX_SECONDS:
+        raise InputError(
+            f"{path} is too large: a clip may have {MAX_PIXELS:,} pixels a frame, {MAX_FRAMES:,} frames "
+            f"and {MAX_SECONDS // 3600} hours."
+        )
+
+
+def _displayed_size(frame: av.VideoFrame, pixel_aspect: Fraction) -> tuple[int, int]:
+    width = round(frame.width * pixel_aspect)
+    return (frame.height, width) if round(frame.rotation / 90) % 2 else (width, frame.height)
+
+
+def _convert(path: Path) -> str:
+    options = "-c:v libx264 -crf 15 -fps_mode passthrough"
+    return f"Convert it with: ffmpeg -i {shlex.quote(str(path))} {options} converted.mp4"
+
+
+def write_video(path: Path, frames: Iterable[NDArray[np.uint8]], frame_rate: float) -> None:
+    """Encode RGB frames of one even size as H.264."""
+    with av.open(path.resolve(), "w") as container:
+        stream = container.add_stream("libx264", Fraction(frame_rate).limit_denominator(1001), {"crf": "15"})
+        for index, frame in enumerate(frames):
+            if index == 0:
+                stream.height, stream.width = frame.shape[:2]
+            container.mux(stream.encode(av.VideoFrame.from_ndarray(frame, format="rgb24")))
+        container.mux(stream.encode())
