@@ -1,0 +1,164 @@
+"""Group tests, layer profiles and correlations, from a table with the columns of `scores.csv`.
+
+Each function takes the last epoch of every run, and pools only the seeds of one variant.
+"""
+
+from collections.abc import Iterable, Mapping
+from itertools import combinations
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+from scipy import stats
+
+from vitgaze.errors import InputError
+
+BEST_HEADS = 5
+EVERYONE = "everyone"
+NO_GROUP = "no group"
+MAX_EXACT_PAIRS = 20_000  # beyond this the exact test takes seconds, and the normal approximation is close
+SUBSET = ["study", "subset"]
+HEAD = ["name", "epoch", "layer", "head"]
+TEST_COLUMNS = [
+    *("family", "first", "second", "n_first", "n_second", "median_first", "median_second"),
+    *("u", "p", "p_bonferroni", "exact"),
+]
+
+Cohort = tuple[str, str]  # kind and name, since a group of people may be called anything
+
+
+def scored_heads(scores: pd.DataFrame) -> pd.DataFrame:
+    """The rows of ViT heads at each model's last epoch, with the `cohort` that pools their seeds."""
+    heads = scores[scores["kind"] == "vit"].reset_index(drop=True)
+    epoch = heads["epoch"].astype(float).fillna(-1)
+    heads = heads[epoch == epoch.groupby([heads["study"], heads["name"]]).transform("max")]
+    variant = heads["variant"].astype(object).fillna(heads["name"]).astype(str)
+    # Snapshots from different epochs are different models, not further seeds.
+    mixed = heads.groupby(variant)["epoch"].transform("nunique", dropna=False) > 1
+    epochs = heads["epoch"].astype("Int64").astype(str).fillna("unknown")
+    return heads.assign(cohort=variant.mask(mixed, variant + " epoch " + epochs)).dropna(
+        subset="mds_distance"
+    )
+
+
+def cohorts(scores: pd.DataFrame) -> pd.DataFrame:
+    """The rows that comparisons use, each with its `cohort`.
+
+    A cohort is a group of people, the five best heads of every seed of a variant, or GBVS's channel sets.
+    """
+    people = scores[scores["kind"] == "human"]
+    people = people.drop_duplicates([*SUBSET, "name"], keep="last")
+    groups = people["group"].astype(object).fillna(NO_GROUP if people["group"].notna().any() else EVERYONE)
+    heads = scored_heads(scores)
+    rank = heads.groupby([*SUBSET, "name"])["mds_distance"].rank(method="first")
+    parts = [
+        people.assign(cohort=groups.astype(str)),
+        heads[rank <= BEST_HEADS],
+        scores[scores["kind"] == "gbvs"].assign(cohort="gbvs"),
+    ]
+    found = pd.concat([part for part in parts if len(part)] or parts[:1], ignore_index=True)
+    return found.dropna(subset="mds_distance")
+
+
+def compare_groups(scores: pd.DataFrame, reference_group: str | None = None) -> pd.DataFrame:
+    """Two-sided Mann–Whitney tests of MDS distance, Bonferroni-corrected within each family.
+
+    Family `reference` tests the reference group against every other cohort. With no reference group,
+    everyone is tested against the models, and family `people` tests the groups against each other.
+    Family `methods` tests each variant of one method against each of another.
+    """
+    members = cohorts(scores)
+    if reference_group is not None and reference_group not in set(
+        members["cohort"][members["kind"] == "human"]
+    ):
+        raise InputError(f"No scored person is in the reference group {reference_group!r}.")
+    tests = []
+    for (study, subset), rows in members.groupby(SUBSET, sort=False):
+        methods = rows[rows["kind"] == "vit"].groupby("cohort", sort=False)["method"].first().dropna()
+        rivals = [
+            (("vit", a), ("vit", b)) for a, b in combinations(methods.index, 2) if methods[a] != methods[b]
+        ]
+        samples = samples_by_cohort(rows, "mds_distance")
+        found = reference_tests(samples, reference_group) + rank_tests(samples, rivals, "methods")
+        tests += [{"study": study, "subset": subset, **test} for test in found]
+    return pd.DataFrame(tests, columns=[*SUBSET, *TEST_COLUMNS])
+
+
+def samples_by_cohort(rows: pd.DataFrame, value: str) -> dict[Cohort, NDArray[np.float64]]:
+    return {
+        key: values.to_numpy(float) for key, values in rows.groupby(["kind", "cohort"], sort=False)[value]
+    }
+
+
+def reference_tests(samples: Mapping[Cohort, NDArray], reference_group: str | None) -> list[dict]:
+    """The families `reference` and `people` of `compare_groups`, for any measure."""
+    if reference_group is not None:
+        reference = ("human", reference_group)
+        pairs = [(reference, other) for other in samples if other != reference and reference in samples]
+        return rank_tests(samples, pairs, "reference")
+    people = [cohort for cohort in samples if cohort[0] == "human"]
+    if not people:
+        return []
+    everyone = ("all people", EVERYONE)
+    pooled = {**samples, everyone: np.concatenate([samples[group] for group in people])}
+    pairs = [(everyone, other) for other in samples if other not in people]
+    return rank_tests(pooled, pairs, "reference") + rank_tests(samples, combinations(people, 2), "people")
+
+
+def rank_tests(
+    samples: Mapping[Cohort, NDArray], pairs: Iterable[tuple[Cohort, Cohort]], family: str
+) -> list[dict]:
+    """One family of tests, as rows with `TEST_COLUMNS`."""
+    pairs, tests = list(pairs), []
+    for first, second in pairs:
+        a, b = samples[first], samples[second]
+        exact = len(a) * len(b) <= MAX_EXACT_PAIRS
+        u, p = stats.mannwhitneyu(a, b, method="exact" if exact else "asymptotic")
+        described = (family, first[1], second[1], len(a), len(b), np.median(a), np.median(b))
+        tests.append(dict(zip(TEST_COLUMNS, (*described, u, p, min(1, p * len(pairs)), exact), strict=True)))
+    return tests
+
+
+def quartiles(rows: pd.DataFrame, by: list[str], value: str) -> pd.DataFrame:
+    """`n`, `q1`, `median` and `q3` of one column."""
+    values = rows.astype({value: float}).groupby(by, sort=False, dropna=False)[value]
+    columns = {"n": values.count(), "q1": values.quantile(0.25), "median": values.median()}
+    return pd.DataFrame(columns | {"q3": values.quantile(0.75)}).reset_index()
+
+
+def layer_profiles(scores: pd.DataFrame) -> pd.DataFrame:
+    """Quartiles of MDS distance over all heads and seeds of each layer; `lowest` marks the best median."""
+    model = [*SUBSET, "cohort"]
+    profiles = quartiles(scored_heads(scores), [*model, "method", "depth", "layer"], "mds_distance")
+    return profiles.assign(lowest=profiles["median"] == profiles.groupby(model)["median"].transform("min"))
+
+
+def correlate_subsets(scores: pd.DataFrame) -> pd.DataFrame:
+    """Pearson's r of MDS distance between each two studies or genres, over all heads of each variant.
+
+    Heads are matched by model name, epoch, layer and head. A study's subset `all` contains its genres,
+    so it is not compared with them.
+    """
+    heads = scored_heads(scores)
+    if heads.duplicated([*SUBSET, *HEAD]).any():
+        raise InputError(
+            "A head is scored twice on one study. Give each study, and each model, its own name."
+        )
+    found = []
+    for (cohort, method, depth), rows in heads.groupby(
+        ["cohort", "method", "depth"], sort=False, dropna=False
+    ):
+        for (first, a), (second, b) in combinations(rows.groupby(SUBSET, sort=False), 2):
+            both = a.merge(b, on=HEAD)
+            if len(both) > 2 and (first[0] != second[0] or "all" not in (first[1], second[1])):
+                r = pearson(both["mds_distance_x"], both["mds_distance_y"])
+                found.append((*first, *second, cohort, method, depth, len(both), r))
+    sides = [f"{side}_{column}" for side in ("first", "second") for column in SUBSET]
+    return pd.DataFrame(found, columns=[*sides, "cohort", "method", "depth", "heads", "r"])
+
+
+def pearson(a: Iterable[float], b: Iterable[float]) -> float:
+    """Pearson's r; NaN if either side is constant."""
+    x, y = np.fromiter(a, float), np.fromiter(b, float)
+    with np.errstate(invalid="ignore", divide="ignore"):
+        return float(np.corrcoef(x, y)[0, 1]) if np.ptp(x) and np.ptp(y) else np.nan
