@@ -1,0 +1,80 @@
+import numpy as np
+import pandas as pd
+import pytest
+
+from vitgaze.analysis.switching import gaze_switching, two_faces, zero_crossings
+from vitgaze.analysis.viewing import Tracks, viewing_proportions
+
+
+def tracks(rows, frames, sigma=30):
+    table = pd.DataFrame(rows, columns=["frame", "person", "target", "part", "x", "y"])
+    return Tracks.from_table(table, np.asarray(frames), sigma)
+
+
+def conversation(frames=100, persons=(("zoe", 100), ("adam", 600))):
+    rows = [(frame, name, "nose", "nose", x, 50) for frame in range(frames) for name, x in persons]
+    return tracks(rows, range(100))
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_proportions_follow_the_equations(seed):
+    rng = np.random.default_rng(seed)
+    slots = [("a", "left", "eye"), ("a", "right", "eye"), ("b", "left", "eye"), ("a", "m", "mouth")]
+    slots.append((None, "h", "hand"))
+    rows = [(f, *slot, *rng.uniform(0, 80, 2)) for f in range(12) for slot in slots if rng.random() < 0.7]
+    frames = np.sort(rng.integers(0, 10, 40))
+    gaze = rng.uniform(0, 80, (40, 2))
+    gaze[::7] = np.nan
+
+    total, time = dict.fromkeys(slots, 0), dict.fromkeys(slots, 0)
+    for frame, point in zip(frames, gaze, strict=True):
+        near = {row[1:4]: np.exp(-((point - row[4:]) ** 2).sum() / 1800) for row in rows if row[0] == frame}
+        for slot, weight in near.items():
+            time[slot] += 1
+            total[slot] += 0 if np.isnan(weight) else weight / max(1, sum(near.values()))
+    share = [total[slot] / time[slot] for slot in slots]
+
+    found = viewing_proportions(gaze[None], tracks(rows, frames)).iloc[0].to_dict()
+    expected = {"eye": sum(share[:3]), "mouth": share[3], "hand": share[4], "face": sum(share[:4])}
+    assert found == pytest.approx(expected)
+
+
+def test_targets_that_are_never_on_screen_have_no_proportion():
+    rows = [(0, "a", "h", "hand", 0, 0), (5, "a", "e", "eye", 0, 0)]
+    gaze = np.zeros((1, 2, 2))
+    assert viewing_proportions(gaze, tracks(rows, [0, 1])).to_dict("list") == {"hand": [1]}
+    assert viewing_proportions(gaze, tracks(rows, [1, 2])).empty
+
+
+def test_switching_needs_two_faces_together():
+    assert two_faces(conversation()) == ("zoe", "adam")
+    assert two_faces(conversation(frames=40)) is None
+    assert two_faces(conversation(persons=[("a", 1), ("b", 2), ("c", 3)])) is None
+
+
+def test_switching_finds_the_turns_of_a_conversation():
+    times = np.arange(100) / 10
+    x = np.where((times >= 3) & (times < 7), 600, 100)
+    follows = np.stack([x, np.full(100, 50)], axis=1)[None]
+    gaze = {"follows": np.repeat(follows, 4, axis=0), "opposes": (700, 100) - follows, "stares": 0 * follows}
+    found = gaze_switching(gaze, times, conversation(frames=90), ("zoe", "adam"))
+    turns = found.crossings.query("cohort == 'follows'")
+    np.testing.assert_allclose(turns[["time", "lasts"]], [(2.95, 4), (6.95, 1.95)])
+    assert list(turns["towards"]) == ["adam", "zoe"]
+    np.testing.assert_allclose(found.correlations["r"], [-1, np.nan, np.nan])
+    assert found.curves["time"].max() == 8.9
+    assert found.curves.query("n == 1")["low"].isna().all()
+
+
+def test_the_band_covers_the_true_mean_at_about_its_rate():
+    x = np.where(np.random.default_rng(0).random((60, 100)) < 0.7, 100, 600)
+    gaze = np.stack([x, np.full(x.shape, 50)], axis=2)
+    curves = gaze_switching({"people": gaze}, np.arange(100.0), conversation(), ("zoe", "adam")).curves
+    assert ((curves["low"] <= 0.4) & (curves["high"] >= 0.4)).mean() >= 0.9
+    assert (curves["high"] - curves["low"]).mean() == pytest.approx(3.92 * np.sqrt(0.84 / 60), rel=0.05)
+
+
+def test_touching_zero_is_not_a_crossing():
+    when, rising = zero_crossings(np.arange(7.0), np.array([1, 0, 1, 0, -1, -1, 3]))
+    assert list(when) == [3, 5.25]
+    assert list(rising) == [False, True]

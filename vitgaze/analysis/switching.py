@@ -1,0 +1,91 @@
+"""Gaze switching between two faces (the paper's figure 6d to f)."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from itertools import combinations
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from vitgaze.analysis.comparisons import pearson
+from vitgaze.analysis.viewing import Tracks
+
+RESAMPLES = 1000
+MIN_TOGETHER = 0.5  # of the samples, for a clip to be about its two faces
+
+
+@dataclass(frozen=True, eq=False)
+class Switching:
+    curves: pd.DataFrame  # cohort, n, time, first, second, difference, low, high
+    crossings: pd.DataFrame  # cohort, time, towards, lasts
+    correlations: pd.DataFrame  # first_cohort, second_cohort, samples, r
+
+
+def two_faces(tracks: Tracks) -> tuple[str, str] | None:
+    """The persons, left then right, if there are just two faces and they share half the samples or more."""
+    persons = [str(person) for person in np.unique(tracks.persons[tracks.on_face])]
+    if len(persons) != 2:
+        return None
+    left, right = sorted(
+        persons, key=lambda person: np.nanmean(tracks.positions[_face(tracks, person), :, 0])
+    )
+    return (left, right) if _together(tracks, (left, right)).mean() >= MIN_TOGETHER else None
+
+
+def gaze_switching(
+    gaze: Mapping[str, NDArray[np.floating]],
+    times: NDArray[np.float64],
+    tracks: Tracks,
+    persons: tuple[str, str],
+) -> Switching:
+    """How each cohort's scanpaths (members, samples, xy) divide between two faces while both are present.
+
+    `first` and `second` are the cohort's mean weight on each face. `low` and `high` bound their
+    `difference` by a 95% percentile bootstrap over the members.
+    """
+    together = _together(tracks, persons)
+    faces = np.array([_face(tracks, person) for person in persons], float)
+    times = times[together]
+    curves, crossings, means = [], [], {}
+    for cohort, scanpaths in gaze.items():
+        weights = np.array([faces @ tracks.weights(scanpath)[:, together] for scanpath in scanpaths])
+        first, second = weights.mean(axis=0)
+        means[cohort] = first - second
+        low, high = _bootstrap_band(weights[:, 0] - weights[:, 1])
+        columns = {"first": first, "second": second, "difference": means[cohort], "low": low, "high": high}
+        curves.append(pd.DataFrame({"cohort": cohort, "n": len(scanpaths), "time": times, **columns}))
+        when, rising = zero_crossings(times, means[cohort])
+        lasts = np.diff(when, append=times[-1])
+        crossings += [(cohort, *row) for row in zip(when, np.where(rising, *persons), lasts, strict=True)]
+    correlations = [(a, b, len(times), pearson(means[a], means[b])) for a, b in combinations(means, 2)]
+    return Switching(
+        pd.concat(curves, ignore_index=True),
+        pd.DataFrame(crossings, columns=["cohort", "time", "towards", "lasts"]),
+        pd.DataFrame(correlations, columns=["first_cohort", "second_cohort", "samples", "r"]),
+    )
+
+
+def zero_crossings(times: NDArray, curve: NDArray) -> tuple[NDArray[np.float64], NDArray[np.bool_]]:
+    """When the curve changes sign, by linear interpolation, and whether it rises. Touching 0 is no change."""
+    times, curve = times[curve != 0], curve[curve != 0]
+    before = np.flatnonzero(np.diff(curve > 0))
+    share = curve[before] / (curve[before] - curve[before + 1])
+    return times[before] + share * np.diff(times)[before], curve[before] < 0
+
+
+def _bootstrap_band(curves: NDArray[np.float64]) -> NDArray[np.float64]:
+    n, samples = curves.shape
+    if n == 1:
+        return np.full((2, samples), np.nan)
+    draws = np.random.default_rng(0).multinomial(n, np.full(n, 1 / n), RESAMPLES) / n
+    pieces = np.array_split(curves, samples // 2000 + 1, axis=1)  # bounds the memory of long clips
+    return np.hstack([np.quantile(draws @ piece, [0.025, 0.975], axis=0) for piece in pieces])
+
+
+def _face(tracks: Tracks, person: str) -> NDArray[np.bool_]:
+    return tracks.on_face & (tracks.persons == person)
+
+
+def _together(tracks: Tracks, persons: tuple[str, str]) -> NDArray[np.bool_]:
+    return np.all([tracks.present[_face(tracks, person)].any(axis=0) for person in persons], axis=0)
