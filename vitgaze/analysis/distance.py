@@ -1,0 +1,98 @@
+"""Distances between scanpaths: the median over time of their separation (the paper's eq. 5 and 6)."""
+
+from collections.abc import Iterable
+from concurrent.futures import ThreadPoolExecutor
+
+import numpy as np
+from joblib import cpu_count
+from numpy.typing import NDArray
+
+BLOCK_SAMPLES = 2**17  # a block's few float32 work arrays stay in a core's cache
+
+
+def median_distances(
+    scanpaths: NDArray, people: NDArray, frame_on_screen: NDArray | None = None
+) -> NDArray[np.float64]:
+    """Median Euclidean distance of each scanpath from each person, over the samples that both have.
+
+    Args:
+        scanpaths: (n, samples, xy), or (n, frames, xy) with `frame_on_screen`. NaN is missing.
+        people: (people, samples, xy).
+        frame_on_screen: (samples,) the index into `scanpaths` of each sample.
+
+    Returns:
+        (n, people), NaN for a pair with no sample in common.
+    """
+    distances = np.full((len(scanpaths), len(people)), np.nan)
+    samples = people.shape[1]
+    if not samples:
+        return distances
+    # Opposite infinities: any pair with a missing side is infinitely far apart, and so sorts last.
+    people_xy, people_valid = _planes(people, np.inf)
+    rows = max(1, BLOCK_SAMPLES // samples)
+
+    def measure(start: int) -> None:
+        block = scanpaths[start : start + rows]
+        (x, y), valid = _planes(block if frame_on_screen is None else block[:, frame_on_screen], -np.inf)
+        squares, dy = np.empty_like(x), np.empty_like(y)
+        complete = valid.all()
+        for person, seen in enumerate(people_valid):
+            np.square(np.subtract(x, people_xy[0, person], out=squares), out=squares)
+            squares += np.square(np.subtract(y, people_xy[1, person], out=dy), out=dy)
+            counts = int(np.count_nonzero(seen)) if complete else np.count_nonzero(valid & seen, axis=1)
+            distances[start : start + rows, person] = _median_root(squares, counts)
+
+    with ThreadPoolExecutor(cpu_count()) as pool:
+        list(pool.map(measure, range(0, len(scanpaths), rows)))
+    distances[np.isinf(distances)] = np.nan
+    return distances
+
+
+def _planes(scanpaths: NDArray, missing: float) -> tuple[NDArray[np.float32], NDArray[np.bool_]]:
+    planes = np.array(np.moveaxis(scanpaths, -1, 0), dtype=np.float32, order="C")
+    valid = np.isfinite(planes[0]) & np.isfinite(planes[1])
+    planes[:, ~valid] = missing
+    return planes, valid
+
+
+def _median_root(squares: NDArray[np.float32], counts: NDArray | int) -> NDArray[np.float64]:
+    """Median of the roots of each row's `counts` smallest values. Reorders the rows."""
+    keys = squares.view(np.int32)  # non-negative floats order like their bits, which sort faster
+    if isinstance(counts, np.ndarray):
+        keys.sort(axis=1)
+        rows = np.arange(len(squares))
+        low, high = squares[rows, (counts - 1) // 2], squares[rows, counts // 2]
+    else:
+        middle = counts // 2
+        keys.partition(middle, axis=1)
+        high = squares[:, middle]
+        low = high if counts % 2 or not counts else keys[:, :middle].max(axis=1).view(np.float32)
+    return (np.sqrt(low, dtype=np.float64) + np.sqrt(high, dtype=np.float64)) / 2
+
+
+def median_between_people(distances: NDArray) -> float:
+    """Median over the known pairs of different people in a square matrix; NaN if there is none."""
+    pairs = distances[np.triu_indices(len(distances), 1)]
+    known = pairs[~np.isnan(pairs)]
+    return float(np.median(known)) if known.size else np.nan
+
+
+def mean_over_clips(shape: tuple[int, int], clips: Iterable[tuple[tuple, NDArray]]) -> NDArray[np.float64]:
+    """Average each clip's block of distances into one matrix, skipping NaN.
+
+    `clips` holds, per clip, the index of its block in the matrix and the block.
+    """
+    total, count = np.zeros(shape), np.zeros(shape)
+    for index, block in clips:
+        total[index] += np.nan_to_num(block)
+        count[index] += ~np.isnan(block)
+    return np.divide(total, count, out=np.full(shape, np.nan), where=count > 0)
+
+
+def fill_unknown_pairs(distances: NDArray) -> NDArray[np.float64]:
+    """Give each unknown pair the mean of the two people's median known distances (eq. 6).
+
+    As in the paper's code, those medians count the zero on the diagonal.
+    """
+    medians = np.nanmedian(distances, axis=1)
+    return np.where(np.isnan(distances), np.add.outer(medians, medians) / 2, distances)
