@@ -1,0 +1,40 @@
+"""A network ready to be scored, with what is known of its origin."""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+import torch
+from timm.data.constants import IMAGENET_DEFAULT_MEAN, IMAGENET_DEFAULT_STD
+from timm.models.vision_transformer import VisionTransformer
+from torch import Tensor
+
+from vitgaze.errors import InputError
+
+
+@dataclass(frozen=True, eq=False)
+class Model:
+    vit: VisionTransformer
+    labels: dict[str, Any] = field(default_factory=dict)  # any of name, epoch, model, method, seed, variant
+    mean: tuple[float, ...] = IMAGENET_DEFAULT_MEAN
+    std: tuple[float, ...] = IMAGENET_DEFAULT_STD
+
+
+def normalise(
+    images: Tensor,
+    mean: tuple[float, ...] = IMAGENET_DEFAULT_MEAN,
+    std: tuple[float, ...] = IMAGENET_DEFAULT_STD,
+) -> Tensor:
+    """(..., 3, height, width) uint8 → float32, as the network expects it."""
+    constants = torch.tensor([[-m / s for m, s in zip(mean, std, strict=True)], [1 / (255 * s) for s in std]])
+    shift, gain = constants.to(images.device, non_blocking=True)[..., None, None]
+    return torch.addcmul(shift, images, gain)
+
+
+def choose_device(name: str = "auto") -> torch.device:
+    """`auto` is a CUDA GPU where there is one, else the CPU."""
+    try:
+        device = torch.device(("cuda" if torch.cuda.is_available() else "cpu") if name == "auto" else name)
+        torch.empty(1, device=device)
+    except (RuntimeError, AssertionError) as error:
+        raise InputError(f"Cannot use device '{name}': {str(error).splitlines()[0]}") from error
+    return device
