@@ -1,0 +1,2 @@
+# Local CSV files only.
+enabled: false

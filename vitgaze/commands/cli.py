@@ -1,0 +1,92 @@
+"""The `vitgaze` command. Subcommand NAME is `run(cfg)` in commands/NAME.py, configured by conf/NAME.yaml."""
+
+import argparse
+import logging
+import sys
+from collections.abc import Callable
+from importlib import import_module
+from pathlib import Path
+
+from omegaconf import OmegaConf
+from omegaconf.errors import OmegaConfBaseException
+
+from vitgaze import __version__
+from vitgaze.commands.configuration import configure, hydra_for, usage
+from vitgaze.errors import InputError
+
+COMMANDS = {
+    "train": "train a ViT, and score its heads as it learns",
+    "score": "score models against a study's gaze",
+    "init": "draft a study.yaml from a folder of videos and tracker exports",
+    "check": "see whether a study's gaze is read and aligned correctly",
+    "export": "write a checkpoint's backbone as safetensors that timm loads",
+    "dashboard": "build the W&B workspace",
+}
+
+
+def main(argv: list[str] | None = None) -> int:
+    """Run a command and return its exit code."""
+    parser = argparse.ArgumentParser(
+        prog="vitgaze",
+        usage="vitgaze COMMAND [key=value ...]",
+        description="Do Vision Transformers look where people look?\n\n"
+        + "\n".join(f"  {name:10} {purpose}" for name, purpose in COMMANDS.items()),
+        formatter_class=argparse.RawDescriptionHelpFormatter,
+        add_help=False,
+    )
+    parser.add_argument("command", nargs="?", choices=COMMANDS, help=argparse.SUPPRESS)
+    parser.add_argument("overrides", nargs="*", help=argparse.SUPPRESS)
+    parser.add_argument(
+        "-m", "--multirun", action="store_true", help="train: sweep over comma-separated values"
+    )
+    parser.add_argument("--config-dir", type=Path, metavar="DIR", help="a folder of your own config files")
+    parser.add_argument(
+        "--cfg", nargs="?", const="job", choices=["job"], help="print the configuration and stop"
+    )
+    parser.add_argument(
+        "-h", "--help", action="store_true", help="list the commands, or a command's settings"
+    )
+    parser.add_argument("--version", action="version", version=__version__)
+    args = parser.parse_intermixed_args(argv)
+    if not args.command:
+        parser.print_help()
+        return 0 if args.help else 2
+    if args.help:
+        print(f"vitgaze {args.command} [key=value ...]: {COMMANDS[args.command]}\n\n{usage(args.command)}")
+        return 0
+    return guarded(lambda: _dispatch(args))
+
+
+def guarded(job: Callable[[], int | None]) -> int:
+    """Run a job with its log on the terminal. A user's mistake is one message, never a traceback."""
+    log, handler = logging.getLogger("vitgaze"), logging.StreamHandler()
+    log.setLevel(logging.INFO)
+    log.addHandler(handler)
+    log.propagate = False  # some libraries give the root logger a handler of their own
+    try:
+        return job() or 0
+    except (InputError, OSError, OmegaConfBaseException) as error:
+        print(f"Error: {error}", file=sys.stderr)
+        return 1
+    except KeyboardInterrupt:
+        return 130
+    finally:
+        log.removeHandler(handler)
+        log.propagate = True
+
+
+def _dispatch(args: argparse.Namespace) -> int | None:
+    if args.multirun and args.command != "train":
+        raise InputError("Only `train` sweeps. To score several models, list them: 'models=[a,b]'.")
+    with hydra_for(args.command, args.overrides, args.config_dir, args.multirun) as overrides:
+        if args.command == "train" and not args.cfg:
+            from vitgaze.commands import sweep
+
+            if args.multirun or sweep.is_sweep(overrides):
+                return sweep.run(overrides)
+        cfg = configure(args.command, overrides)
+    if args.cfg:
+        print(OmegaConf.to_yaml(cfg, resolve=True), end="")
+        return 0
+    code: int | None = import_module(f"vitgaze.commands.{args.command}").run(cfg)
+    return code

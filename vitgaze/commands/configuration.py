@@ -1,0 +1,96 @@
+"""Composing a command's configuration with Hydra."""
+
+import difflib
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any, cast
+
+from hydra import compose, initialize_config_dir
+from hydra.core.global_hydra import GlobalHydra
+from hydra.errors import HydraException
+from omegaconf import DictConfig, OmegaConf
+
+from vitgaze.commands.overrides import for_hydra
+from vitgaze.errors import InputError
+
+# conf/ and experiments/ lie inside the package once installed, and beside it in a checkout.
+_PACKAGE = Path(__file__).resolve().parents[1]
+ROOT = _PACKAGE if (_PACKAGE / "conf").is_dir() else _PACKAGE.parent
+
+
+@contextmanager
+def hydra_for(
+    command: str, arguments: list[str], config_dir: Path | None, sweep: bool
+) -> Iterator[list[str]]:
+    """Start Hydra, give the overrides in its grammar, and turn its errors into plain ones."""
+    if config_dir and not config_dir.is_dir():
+        raise InputError(f"--config-dir {config_dir} is not a folder.")
+    folders = [ROOT, *([config_dir.resolve()] if config_dir else [])]
+    quoted = [for_hydra(f"path=file://{folder}").removeprefix("path=") for folder in folders]
+    overrides = [for_hydra(argument, sweep) for argument in arguments]
+    with initialize_config_dir(str(ROOT / "conf"), command, version_base="1.3"):
+        try:
+            yield [f"hydra.searchpath=[{','.join(quoted)}]", *overrides]
+        except HydraException as error:
+            raise InputError(_explain(error, command)) from error
+
+
+def configure(command: str, overrides: list[str]) -> DictConfig:
+    cfg = compose(command, overrides)
+    require_complete(cfg)
+    return cfg
+
+
+def require_complete(cfg: DictConfig) -> None:
+    if missing := sorted(OmegaConf.missing_keys(cfg)):
+        raise InputError(
+            f"Missing setting: add {' and '.join(f'{key}=…' for key in missing)} to the command."
+        )
+
+
+def plain(node: Any) -> Any:
+    """A config section as plain dicts and lists, for the code below the commands."""
+    return OmegaConf.to_container(node, resolve=True) if OmegaConf.is_config(node) else node
+
+
+def _explain(error: HydraException, command: str) -> str:
+    message = str(error).split("Config search path")[0].strip() or str(error.__cause__)
+    if found := re.match(r"Could not override '([^']+)'", message):
+        close = difflib.get_close_matches(found[1], _known_keys(command), n=1)
+        advice = f"Did you mean '{close[0]}'?" if close else f"See `vitgaze {command} --help`."
+        return f"Unknown setting '{found[1]}'. {advice}"
+    if found := re.match(r"Ambiguous value for argument '(.+)'", message):
+        return f"'{found[1]}' lists several values. Add -m to sweep, or write [a,b] for a list."
+    return re.sub(r"\n+\t?", lambda gap: " " if "\t" in gap[0] else "\n", message)
+
+
+def _known_keys(command: str) -> list[str]:
+    def keys(node: Any, prefix: str) -> Iterator[str]:
+        for key, value in node.items() if isinstance(node, dict) else ():
+            yield prefix + key
+            yield from keys(value, f"{prefix}{key}.")
+
+    groups = GlobalHydra.instance().config_loader().list_groups("")
+    try:
+        defaults = compose(command, ["gaze=custom"] if "gaze" in _source(command) else [])
+    except HydraException:
+        return groups
+    return ["experiment", *groups, *keys(cast(dict, OmegaConf.to_container(defaults)), "")]
+
+
+def _source(command: str) -> str:
+    return (ROOT / "conf" / f"{command}.yaml").read_text(encoding="utf-8")
+
+
+def usage(command: str) -> str:
+    """A command's settings, with the comments of its config file, and the choices of its groups."""
+    source = _source(command)
+    lines = []
+    for group in re.findall(r"^  - (\w+):", source, flags=re.MULTILINE):
+        folder = ROOT / group if group == "experiments" else ROOT / "conf" / group
+        choices = sorted(file.stem for file in folder.glob("*.yaml"))
+        lines += [f"{group.replace('experiments', 'experiment')}={'|'.join(choices)}"] if choices else []
+    settings = re.sub(r"^(defaults|hydra):\n(?:  .*\n)*\n?", "", source, flags=re.MULTILINE)
+    return "\n".join([*lines, "", settings]).strip()

@@ -1,0 +1,44 @@
+"""Command-line overrides, rewritten so that Hydra reads paths as the shell passed them."""
+
+import os
+import re
+
+from hydra.core.override_parser.overrides_parser import OverridesParser
+from hydra.core.override_parser.types import Quote, QuotedString
+from hydra.errors import OverrideParseException
+
+from vitgaze.errors import InputError
+
+PATH_KEYS = {"out", "root", "path", "folder", "input", "checkpoint"}
+PATH_LIST_KEYS = {"models", "runs"}
+LIST_ITEM = re.compile(r"""\s*('[^']*'|"[^"]*"|[^,]*?)\s*(?:,|$)""")
+
+
+def for_hydra(argument: str, sweep: bool = False) -> str:
+    key, equals, value = argument.partition("=")
+    if not equals and not key.startswith("~"):
+        raise InputError(f"Cannot read '{argument}': settings are written as key=value.")
+    name = key.lstrip("+~")
+    if name == "experiment":  # Hydra names a group after its folder
+        return f"{key}s={value}"
+    if name in PATH_LIST_KEYS and equals:
+        listed = value.startswith("[") and value.endswith("]")
+        return f"{key}=[{','.join(map(_text, _items(value[1:-1] if listed else value)))}]"
+    if name.rpartition(".")[2] in PATH_KEYS and value not in ("", "null"):
+        return f"{key}={','.join(map(_text, _items(value) if sweep and name != 'out' else [value]))}"
+    try:
+        OverridesParser.create().parse_overrides([argument])
+    except OverrideParseException:
+        return f"{key}={_text(value)}"
+    return argument
+
+
+def _items(text: str) -> list[str]:
+    return [text] if os.path.exists(text) else [item for item in LIST_ITEM.findall(text) if item]  # noqa: PTH110
+
+
+def _text(value: str) -> str:
+    if len(value) > 1 and value[0] == value[-1] and value[0] in "'\"":
+        value = value[1:-1]
+    value = os.path.expanduser(value)  # noqa: PTH111  (Path would also tidy the name that results show)
+    return QuotedString(value.replace("${", r"\${"), Quote.single).with_quotes()

@@ -1,0 +1,48 @@
+"""The short table that commands print: the best heads beside the people and the controls."""
+
+from typing import Any
+
+import pandas as pd
+
+BEST_HEADS = 5
+
+
+def reference_people(scores: pd.DataFrame, manifest: dict[str, Any]) -> pd.DataFrame:
+    people, group = scores[scores.kind == "human"], manifest["study"]["reference_group"]
+    return people[people.group == group] if group else people
+
+
+def summary(scores: pd.DataFrame, manifest: dict[str, Any]) -> str:
+    scores, study = scores[scores.subset == "all"], manifest["study"]
+    rows = []
+
+    def add(viewer: str, of: pd.DataFrame, detail: str = "") -> None:
+        rows.append((viewer, of.mds_distance.median(), of.relative_distance.median(), detail))
+
+    people = scores[scores.kind == "human"]
+    reference = reference_people(scores, manifest)
+    add("typical viewer", reference, f"median of {len(reference)} {study['reference_group'] or 'people'}")
+    for group, members in people[people.group != (study["reference_group"] or "")].groupby("group"):
+        add(f"group {group}", members, f"median of {len(members)}")
+    for (name, epoch), heads in scores[scores.kind == "vit"].groupby(
+        ["name", "epoch"], dropna=False, sort=False
+    ):
+        best = heads.nsmallest(BEST_HEADS, "mds_distance")
+        names = " ".join(f"L{layer}H{head}" for layer, head in zip(best.layer, best["head"], strict=True))
+        add(name if pd.isna(epoch) else f"{name} (epoch {epoch})", best, f"median of best heads {names}")
+    for (kind, name), row in scores[~scores.kind.isin(["human", "vit"])].groupby(
+        ["kind", "name"], sort=False
+    ):
+        add(f"{kind} {name}", row)
+
+    width = max(len(row[0]) for row in rows)
+    title = f"{study['name']}{' (synthetic gaze)' if study['synthetic'] else ''}"
+    lines = [
+        f"MDS distance on {title}, in {scores.unit.iloc[0]}; lower is more human-like",
+        f"{'':{width}}  distance  relative",
+        *(
+            f"{who:{width}}  {far:8.4g}  {relative:8.2f}  {detail}".rstrip()
+            for who, far, relative, detail in rows
+        ),
+    ]
+    return "\n".join(lines)

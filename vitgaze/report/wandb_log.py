@@ -1,0 +1,141 @@
+"""What W&B is told. It gets summaries only: no participant's name or gaze, and no console output."""
+
+import io
+import logging
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Literal
+
+import pandas as pd
+from PIL import Image
+
+from vitgaze.checked import checked
+from vitgaze.report.summary import BEST_HEADS, reference_people
+from vitgaze.results.manifest import digest
+from vitgaze.results.results import Results
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+    from wandb import Run
+
+log = logging.getLogger(__name__)
+
+# Each family of keys, and the key that is its x axis.
+AXES = {
+    "train/*": "step",
+    "val/*": "epoch",
+    "mds/*": "epoch",
+    "mds_layer/*": "epoch",
+    "mds_head/*": "epoch",
+    "by_layer/*": "layer",
+}
+
+
+@checked
+class WandbSettings:
+    enabled: bool = True
+    project: str = "vitgaze"
+    entity: str | None = None
+    mode: Literal["auto", "online", "offline"] = "auto"
+    stimulus_frames: bool = False
+
+
+def scored_on(manifest: dict[str, Any]) -> str:
+    """Names the study and settings. Scores are pooled only where this agrees."""
+    if not manifest.get("study"):
+        return "unscored"
+    return f"{manifest['study']['name'][:40]}-{digest([manifest['study'], manifest['scoring']])[:6]}"
+
+
+@contextmanager
+def wandb_run(
+    settings: WandbSettings, folder: Path, config: dict[str, Any], **options: Any
+) -> Iterator["Run"]:
+    """A run of its own for `config["name"]`, grouped by variant, and marked as failed if the block fails."""
+    import wandb  # slow to import, and not needed with logger=none
+
+    mode: Any = os.environ.get("WANDB_MODE") if settings.mode == "auto" else settings.mode
+    run = wandb.init(
+        project=settings.project,
+        entity=settings.entity,
+        mode=mode or ("online" if wandb.login(prompt=False, verify=False) else "offline"),
+        dir=folder,
+        name=config["name"],
+        group=config["variant"][-128:],
+        job_type=config["scored_on"],
+        config=config,
+        reinit="create_new",
+        settings=wandb.Settings(console="off", disable_git=True, save_code=False, silent=True),
+        **options,
+    )
+    for keys, axis in AXES.items():
+        run.define_metric(axis, hidden=True)
+        run.define_metric(keys, step_metric=axis)
+    exit_code = 1
+    try:
+        yield run
+        exit_code = 0
+    finally:
+        run.finish(exit_code)
+
+
+def whereabouts(run: "Run") -> str:
+    return f"offline; upload with: wandb sync '{Path(run.dir).parent}'" if run.offline else str(run.url)
+
+
+def landmarks(scores: pd.DataFrame, manifest: dict[str, Any]) -> dict[str, float]:
+    """The human band (the reference group's quartiles) and the controls, over all clips."""
+    scores = scores[scores.subset == "all"]
+    quartiles = reference_people(scores, manifest).mds_distance.quantile([0.25, 0.5, 0.75])
+    controls = scores[scores.kind == "control"].groupby("name").mds_distance.median()
+    return dict(zip(["human_q1", "human_median", "human_q3"], quartiles, strict=True)) | controls.to_dict()
+
+
+def log_epoch(run: "Run", heads: pd.DataFrame, lines: dict[str, float]) -> None:
+    """Log one model's heads at one epoch as scalars, beside the `landmarks`."""
+    distance, epoch = heads.set_index(["layer", "head"]).mds_distance, heads.epoch.iloc[0]
+    overall = {"best_head": distance.min(), "best_heads": distance.nsmallest(BEST_HEADS).median(), **lines}
+    run.log(
+        {"epoch": 0 if pd.isna(epoch) else int(epoch)}
+        | {f"mds/{name}": value for name, value in overall.items()}
+        | {f"mds_layer/L{layer:02d}": value for layer, value in distance.groupby("layer").median().items()}
+        | {f"mds_head/L{layer:02d}H{head:02d}": value for (layer, head), value in distance.items()}
+    )
+
+
+def log_layers(run: "Run", heads: pd.DataFrame, lines: dict[str, float]) -> None:
+    """Log a model's final scores as a series over layers, which W&B can average over seeds."""
+    from vitgaze.report.heat_map import heat_map
+
+    for layer, distance in heads.groupby("layer").mds_distance:
+        values = {"median": distance.median(), "best": distance.min(), **lines}
+        run.log({"layer": int(layer)} | {f"by_layer/{name}": value for name, value in values.items()})
+    log_figure(run, "heat_map", heat_map(heads))
+
+
+def log_figure(run: "Run", key: str, figure: "Figure") -> None:
+    import wandb
+
+    png = io.BytesIO()
+    figure.savefig(png, format="png")  # wandb.Image takes a figure only where pyplot is imported
+    run.log({key: wandb.Image(Image.open(png))})
+
+
+def log_models(results: Results, settings: WandbSettings, folder: Path) -> None:
+    """One run per scored model, with the series of a training run, so that they appear side by side."""
+    scores = results.scores
+    heads = scores[(scores.subset == "all") & (scores.kind == "vit")]
+    if not settings.enabled or heads.empty:
+        return
+    lines = landmarks(scores, results.manifest)
+    for _, model in heads.groupby("name", sort=False):
+        config = model[["name", "model", "method", "depth", "seed", "variant"]].to_dict("records")[0]
+        config |= {"variant": config["variant"] or config["name"], "scored_on": scored_on(results.manifest)}
+        with wandb_run(settings, folder, config | {"command": "score"}) as run:
+            epochs = [epoch for _, epoch in model.groupby("epoch", dropna=False)]
+            for epoch in epochs:
+                log_epoch(run, epoch, lines)
+            log_layers(run, epochs[-1], lines)
+            log.info("W&B, %s: %s", config["name"], whereabouts(run))

@@ -1,0 +1,32 @@
+"""Where models looked, frame by frame."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from vitgaze.results.files import atomic
+from vitgaze.results.tables import read_table, write_table
+
+
+@dataclass(frozen=True, eq=False)
+class Scanpaths:
+    labels: pd.DataFrame  # one row per scanpath: kind, name, layer, head, …
+    points: dict[str, NDArray[np.float32]]  # by clip: (scanpaths, frames, xy) in stimulus pixels
+    frame_step: int = 1  # the frames are 0, frame_step, 2 × frame_step, …
+
+    def write(self, path: Path) -> None:
+        """Write the points to `path` (.npz), and the labels to a .csv of the same name."""
+        write_table(self.labels, path.with_suffix(".csv"))
+        with atomic(path) as partial:
+            np.savez_compressed(
+                partial, *self.points.values(), clips=list(self.points), frame_step=self.frame_step
+            )
+
+    @classmethod
+    def read(cls, path: Path) -> "Scanpaths":
+        with np.load(path) as file:
+            points = {str(clip): file[f"arr_{i}"] for i, clip in enumerate(file["clips"])}
+            return cls(read_table(path.with_suffix(".csv")), points, int(file["frame_step"]))

@@ -1,0 +1,61 @@
+"""CSV tables in which users' text stays text, in a spreadsheet and when read back."""
+
+from pathlib import Path
+
+import pandas as pd
+
+from vitgaze.results.files import atomic
+
+KEY = ["study", "subset", "kind", "name", "epoch", "layer", "head"]
+LABELS = ["group", "model", "method", "depth", "seed", "variant"]
+SCORES = ["mds_distance", "unit", "relative_distance", "mds_x", "mds_y"]
+
+# A column's name fixes its type in every table, so that a participant called 007 or NA survives.
+TEXT = [
+    "study",
+    "subset",
+    "kind",
+    "name",
+    "group",
+    "model",
+    "method",
+    "variant",
+    "unit",
+    "clip",
+    "participant",
+]
+WHOLE_NUMBERS = ["epoch", "layer", "head", "depth", "seed"]
+DTYPES = dict.fromkeys(TEXT, "string") | dict.fromkeys(WHOLE_NUMBERS, "Int64")
+
+# A spreadsheet would run a cell that starts like this. A leading apostrophe stops it.
+FORMULA = r"('*[=+\-@\t\r])"
+
+
+def typed(table: pd.DataFrame) -> pd.DataFrame:
+    return table.astype({name: dtype for name, dtype in DTYPES.items() if name in table})
+
+
+def as_scores(table: pd.DataFrame) -> pd.DataFrame:
+    """Give a table the columns of scores.csv, in order, followed by any others that it has."""
+    columns = KEY + LABELS + SCORES
+    return typed(table.reindex(columns=columns + [name for name in table if name not in columns]))
+
+
+def write_table(table: pd.DataFrame, path: Path) -> None:
+    with atomic(path) as partial:
+        _replace_in_text(table, f"^{FORMULA}", r"'\1").to_csv(partial, index=False, lineterminator="\n")
+
+
+def read_table(path: Path) -> pd.DataFrame:
+    table = pd.read_csv(
+        path, dtype=DTYPES, keep_default_na=False, na_values=[""], float_precision="round_trip"
+    )
+    return _replace_in_text(table, f"^'{FORMULA}", r"\1")
+
+
+def _replace_in_text(table: pd.DataFrame, pattern: str, replacement: str) -> pd.DataFrame:
+    text = [name for name in table if pd.api.types.infer_dtype(table[name]) in ("string", "categorical")]
+    changed = {
+        name: table[name].astype("string").str.replace(pattern, replacement, regex=True) for name in text
+    }
+    return table.assign(**changed)

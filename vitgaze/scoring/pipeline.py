@@ -1,0 +1,94 @@
+"""A whole scoring job: a study and models in, results out."""
+
+import logging
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from vitgaze.errors import InputError
+from vitgaze.models.model import choose_device
+from vitgaze.results.results import Results, claim
+from vitgaze.scoring.people import people_by_clip, people_overall
+from vitgaze.scoring.scores import describe, score_people, score_scanpaths
+from vitgaze.scoring.settings import Settings
+from vitgaze.scoring.space import fit_space
+from vitgaze.scoring.watch import watch
+from vitgaze.studies.load import load_study
+from vitgaze.studies.study import Study
+from vitgaze.viewers.catalogue import load_models
+from vitgaze.viewers.controls import Centre
+from vitgaze.viewers.viewer import Viewer
+
+log = logging.getLogger(__name__)
+
+Entry = str | Path | Viewer
+
+
+def score(
+    study: Study | str | Path,
+    models: Sequence[Entry] | Entry,
+    *,
+    out: str | Path | None = None,
+    **options: Any,
+) -> pd.DataFrame:
+    """Score every head of `models` against the people of `study`, and return the scores table.
+
+    With `out`, also write the results folder. The other options are those of `analyse`.
+    """
+    if out is not None:
+        claim(Path(out))
+    results = analyse(study, models, **options)
+    if out is not None:
+        results.write(Path(out))
+    return results.scores
+
+
+def analyse(
+    study: Study | str | Path,
+    models: Sequence[Entry] | Entry,
+    *,
+    device: str = "auto",
+    progress: bool = True,
+    **scoring: Any,
+) -> Results:
+    """Run a scoring job and return all its tables.
+
+    Args:
+        study: a study, or what `load_study` takes.
+        models: names, checkpoint files, run or sweep folders, or viewers. With none, only people are scored.
+        scoring: `frame_step`, `max_pixels` and `precision`; see `Settings`.
+    """
+    settings = Settings(**scoring)
+    study = study if isinstance(study, Study) else load_study(study)
+    entries = [models] if isinstance(models, str | Path | Viewer) else models
+    space = fit_space(study, settings.frame_step)
+    for note in space.notes:
+        log.warning(note)
+    viewers = [viewer for entry in entries for viewer in _viewers(entry, study, settings, device)] + [
+        Centre()
+    ]
+    _refuse_twins(viewers)
+
+    scanpaths = watch(space.clips, viewers, settings.frame_step, progress)
+    scores = pd.concat([score_people(space), score_scanpaths(space, scanpaths)], ignore_index=True)
+    by_clip = people_by_clip(space)
+    tables = {"scores": scores, "people": people_overall(by_clip, scores), "people_by_clip": by_clip}
+    return Results(tables, describe(space, settings), scanpaths)
+
+
+def _viewers(entry: Entry, study: Study, settings: Settings, device: str) -> list[Viewer]:
+    if isinstance(entry, Viewer):
+        return [entry]
+    return [settings.heads(model, study, choose_device(device)) for model in load_models(entry)]
+
+
+def _refuse_twins(viewers: Sequence[Viewer]) -> None:
+    """One network counted twice would pass for two seeds in every comparison."""
+    labels = pd.concat([viewer.labels for viewer in viewers], ignore_index=True)
+    labels = labels.reindex(columns=["kind", "name", "variant", "seed", "epoch", "layer", "head"])
+    same_name = labels.duplicated(["kind", "name", "epoch", "layer", "head"])
+    same_run = labels.seed.notna() & labels.duplicated(["variant", "seed", "epoch", "layer", "head"])
+    if (twins := labels.name[same_name | same_run]).size:
+        raise InputError(f"The model '{twins.iloc[0]}' is in `models` twice.")

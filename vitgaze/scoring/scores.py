@@ -1,0 +1,72 @@
+"""The scores table: people and scanpaths in the human space."""
+
+from dataclasses import asdict
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from vitgaze.analysis.distance import median_distances
+from vitgaze.analysis.placement import place
+from vitgaze.results.scanpaths import Scanpaths
+from vitgaze.results.tables import as_scores
+from vitgaze.scoring.settings import Settings
+from vitgaze.scoring.space import HumanSpace, Subspace, scored_samples
+
+
+def score_people(space: HumanSpace) -> pd.DataFrame:
+    tables = []
+    for subspace in space.subspaces:
+        groups = [space.study.groups[person] for person in subspace.participants]
+        labels = pd.DataFrame({"kind": "human", "name": subspace.participants, "group": groups})
+        tables.append(_rows(space, subspace, labels, subspace.points, subspace.plane))
+    return pd.concat(tables, ignore_index=True)
+
+
+def score_scanpaths(space: HumanSpace, scanpaths: Scanpaths) -> pd.DataFrame:
+    """Place each scanpath by itself, so that no score depends on what is scored beside it."""
+    by_clip = {
+        clip.name: median_distances(scanpaths.points[clip.name], *scored_samples(clip, space.frame_step))
+        for clip in space.clips
+    }
+    tables = []
+    for subspace in space.subspaces:
+        distances = subspace.distances_of(by_clip)
+        points, plane = place(subspace.points, distances), place(subspace.plane, distances)
+        tables.append(_rows(space, subspace, scanpaths.labels, points, plane))
+    return pd.concat(tables, ignore_index=True)
+
+
+def _rows(
+    space: HumanSpace, subspace: Subspace, labels: pd.DataFrame, points: NDArray, plane: NDArray
+) -> pd.DataFrame:
+    distance = np.linalg.norm(points, axis=1)
+    return as_scores(
+        labels.assign(
+            study=space.study.name,
+            subset=subspace.subset,
+            mds_distance=distance,
+            unit=subspace.unit,
+            relative_distance=distance / subspace.typical,
+            mds_x=plane[:, 0],
+            mds_y=plane[:, 1],
+        )
+    )
+
+
+def describe(space: HumanSpace, settings: Settings) -> dict[str, Any]:
+    """The manifest's account of the scores. They are comparable only where `study` and `scoring` agree."""
+    study = space.study
+    return {
+        "study": {
+            "name": study.name,
+            "fingerprint": study.fingerprint,
+            "synthetic": study.synthetic,
+            "reference_group": study.reference_group,
+            "sample_rate": study.sample_rate,
+        },
+        "scoring": asdict(settings),
+        "filled_share": {subspace.subset: subspace.filled_share for subspace in space.subspaces},
+        "notes": list(space.notes),
+    }

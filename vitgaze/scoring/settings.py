@@ -1,0 +1,23 @@
+"""The settings that can change a score."""
+
+from typing import Literal
+
+import torch
+from pydantic import PositiveInt
+
+from vitgaze.checked import checked
+from vitgaze.models.model import Model
+from vitgaze.studies.study import Study
+from vitgaze.viewers.gaze_points import MAX_PIXELS
+from vitgaze.viewers.heads import Heads
+
+
+@checked
+class Settings:
+    frame_step: PositiveInt = 1  # score frames 0, N, 2N, …
+    max_pixels: PositiveInt = MAX_PIXELS  # larger frames are shrunk to about this area
+    precision: Literal["float32", "float16"] = "float32"
+
+    def heads(self, model: Model, study: Study, device: torch.device) -> Heads:
+        model.vit.to(device)
+        return Heads(model, self.max_pixels, study.frame_scale, self.precision)
