@@ -1,16 +1,24 @@
-"""From stimuli and recordings to a Study. Every source of data passes through here."""
+"""From stimuli and recordings to a checked Study. Every source of data passes through here."""
 
 import hashlib
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
+import pandas as pd
 from numpy.typing import NDArray
+from tqdm import tqdm
 
 from vitgaze.errors import InputError
 from vitgaze.studies.clock import Recording, clock_times, frame_on_screen, scanpath
+from vitgaze.studies.diagnosis import examine, findings, looks_upside_down
+from vitgaze.studies.limits import MAX_GAZE_POINTS
+from vitgaze.studies.names import listing
 from vitgaze.studies.study import Clip, Segment, Stimulus, Study
+
+Item = TypeVar("Item")
+Scanpaths = dict[str, dict[str, NDArray[np.float32]]]  # by clip, then by participant
 
 
 @dataclass(frozen=True)
@@ -27,10 +35,11 @@ class Showing:
 class Source:
     """What a reader hands over. Recordings are consumed one at a time, and may add to `notes` as they go."""
 
-    study: Study  # all but the clips and the fingerprint; `groups` is empty where nobody is listed
+    study: Study  # an outline; its `groups` is empty where nobody is listed
     showings: Sequence[Showing]
     recordings: Iterable[Recording]
     notes: list[str] = field(default_factory=list)
+    repeats: str = "refuse"  # or keep the "first" or "last" of a person's viewings of one clip
 
 
 def outline(
@@ -40,52 +49,90 @@ def outline(
     return Study(name, clips=(), groups=groups or {}, sample_rate=sample_rate, fingerprint="", **details)
 
 
+def progress(items: Sequence[Item], unit: str) -> Iterable[Item]:
+    """A progress bar that shows only on a terminal, and only once reading proves slow."""
+    return tqdm(items, f"Reading {unit}s", unit=unit, delay=2, leave=False, disable=None)
+
+
 def assemble(source: Source, min_valid: float) -> Study:
-    study, notes = source.study, source.notes
-    times = {s.name: clock_times(s.stimulus.duration, study.sample_rate) for s in source.showings}
-    paths: dict[str, dict[str, NDArray[np.float32]]] = {name: {} for name in times}
-    groups = dict(study.groups)
-    overlap: dict[str, bool] = {}
-    for recording in source.recordings:
-        groups.setdefault(recording.participant, None)
-        path = scanpath(recording, times[recording.clip])
-        start, end = recording.span
-        overlap[recording.clip] = overlap.get(recording.clip) or (
-            start <= times[recording.clip][-1] and end >= 0
+    paths, recordings = _sample(source)
+    recordings["used"] = (recordings["valid"] >= min_valid) & (recordings["valid"] > 0)
+    faults, doubts = findings(recordings)
+    groups, notes = _groups(source.study.groups, recordings), source.notes
+    for row in recordings[~recordings["used"]].itertuples():
+        del paths[row.clip][row.participant]
+        notes.append(f"Left out {row.participant} on {row.clip}: valid on {row.valid:.0%} of the clip.")
+    usable = set(recordings["participant"][recordings["used"]])
+    notes += [f"Left out {person}: no usable recording." for person in groups if person not in usable]
+    if unseen := [name for name, viewers in paths.items() if not viewers]:
+        notes.append(f"Left out the clips with no usable recording: {', '.join(unseen)}.")
+
+    study = replace(source.study, groups={p: group for p, group in groups.items() if p in usable})
+    clips = tuple(_clip(s, paths.pop(s.name), study) for s in source.showings if s.name not in unseen)
+    if not clips:
+        faults.append(
+            f"No recording is valid on {min_valid:.0%} of its clip (min_valid). "
+            "Check the clock, valid_values and missing_values."
         )
-        valid = np.isfinite(path[:, 0]).mean()
-        if valid and valid >= min_valid:
-            paths[recording.clip][recording.participant] = path
-        else:
-            notes.append(
-                f"Left out {recording.participant} on {recording.clip}: valid on {valid:.0%} of the clip."
+    elif study.reference_group and study.reference_group not in study.groups.values():
+        faults.append(f"Nobody in the reference group {study.reference_group!r} has a usable recording.")
+    if (targets := study.targets) is not None:
+        study = replace(study, targets=targets[~targets["clip"].isin(unseen)].reset_index(drop=True))
+        if flipped := [c.name for c in clips if looks_upside_down(c, targets[targets["clip"] == c.name])]:
+            doubts.append(
+                f"Gaze on {listing(flipped)} meets the targets far more often when turned upside down. "
+                "Is the origin bottom_left?"
             )
-    for name, overlaps in overlap.items():
-        if not overlaps:
-            raise InputError(f"The gaze for {name} does not overlap the clip in time.")
-    clips = []
-    for showing in source.showings:
-        seen = paths.pop(showing.name)
-        viewers = tuple(participant for participant in groups if participant in seen)
-        if viewers:
-            gaze = np.stack([seen[viewer] for viewer in viewers])
-            on_screen = frame_on_screen(showing.stimulus, times[showing.name])
-            clips.append(
-                Clip(
-                    showing.name, showing.stimulus, viewers, gaze, on_screen, showing.genre, showing.segments
-                )
-            )
-    usable = {participant for clip in clips for participant in clip.participants}
-    notes += [f"Left out {p}: no usable recording." for p in groups if p not in usable]
-    study = replace(
-        study, clips=tuple(clips), groups={p: g for p, g in groups.items() if p in usable}, notes=tuple(notes)
-    )
+    study = replace(study, clips=clips, recordings=recordings, notes=(*notes, *doubts), faults=tuple(faults))
     return replace(study, fingerprint=_fingerprint(study))
 
 
+def _sample(source: Source) -> tuple[Scanpaths, pd.DataFrame]:
+    """Put each recording on the clock, keeping only its scanpath and its row of figures."""
+    stimuli, rate = {s.name: s.stimulus for s in source.showings}, source.study.sample_rate
+    paths: Scanpaths = {name: {} for name in stimuli}
+    rows, points = {}, 0.0
+    for recording in source.recordings:
+        key = participant, clip = recording.participant, recording.clip
+        if key in rows:
+            if source.repeats == "refuse":
+                raise InputError(
+                    f"{participant} has more than one recording of {clip}. If the clip was shown again, "
+                    "put `repeats: first` or `repeats: last` in the study file."
+                )
+            source.notes.append(f"{participant} saw {clip} again: kept the {source.repeats} viewing.")
+            if source.repeats == "first":
+                continue
+        points += stimuli[clip].duration * rate
+        if points > MAX_GAZE_POINTS:
+            raise InputError(f"The study has over {MAX_GAZE_POINTS:,} gaze points. Lower its sample_rate.")
+        paths[clip][participant] = path = scanpath(recording, clock_times(stimuli[clip].duration, rate))
+        rows[key] = examine(recording, path, stimuli[clip])
+    if not rows:
+        raise InputError(" ".join([f"There is no gaze on {listing(stimuli)}.", *source.notes[-3:]]))
+    return paths, pd.DataFrame(rows.values())
+
+
+def _groups(listed: Mapping[str, str | None], recordings: pd.DataFrame) -> Mapping[str, str | None]:
+    recorded = dict.fromkeys(recordings["participant"])
+    if listed and (unlisted := [participant for participant in recorded if participant not in listed]):
+        raise InputError(
+            f"The participants table lacks {listing(unlisted)}, who have gaze. It lists {listing(listed)}. "
+            "Names are text, so 007 is not 7."
+        )
+    return listed or recorded
+
+
+def _clip(showing: Showing, paths: Mapping[str, NDArray[np.float32]], study: Study) -> Clip:
+    viewers = tuple(participant for participant in study.groups if participant in paths)
+    gaze = np.stack([paths[viewer] for viewer in viewers])
+    on_screen = frame_on_screen(showing.stimulus, clock_times(showing.stimulus.duration, study.sample_rate))
+    return Clip(showing.name, showing.stimulus, viewers, gaze, on_screen, showing.genre, showing.segments)
+
+
 def _fingerprint(study: Study) -> str:
-    settings = [study.sample_rate, study.reference_group, study.frame_scale, study.viewing_sigma]
-    digest = hashlib.sha256(repr([*settings, list(study.groups.items())]).encode())
+    settings = [study.sample_rate, study.reference_group, study.frame_scale, list(study.groups.items())]
+    digest = hashlib.sha256(repr(settings).encode())
     for clip in study.clips:
         digest.update(repr([clip.name, clip.stimulus.fingerprint, clip.participants, clip.genre]).encode())
         digest.update(clip.gaze.tobytes())

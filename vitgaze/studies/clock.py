@@ -7,6 +7,7 @@ from numpy.typing import NDArray
 
 from vitgaze.studies.study import Stimulus
 
+PER_SECOND = {"s": 1.0, "ms": 1e3, "us": 1e6}
 REACH = 0.05  # seconds; a sample further from t than this, and than the usual interval, says nothing about t
 
 

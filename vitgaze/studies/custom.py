@@ -1,52 +1,155 @@
-"""A lab's own study, read from its study file."""
+"""A lab's own study, read as its study file describes it."""
 
+from collections.abc import Iterator, Mapping
+from dataclasses import replace
 from pathlib import Path
-from typing import Any
 
+import numpy as np
+import pandas as pd
 import yaml
 
-from vitgaze.studies.assembly import Showing, Source, outline
-from vitgaze.studies.clock import Recording
-from vitgaze.studies.tables import Dialect, Table, open_text
+from vitgaze.errors import InputError
+from vitgaze.studies.annotations import read_participants, read_targets
+from vitgaze.studies.assembly import Showing, Source, outline, progress
+from vitgaze.studies.bids import read_bids
+from vitgaze.studies.clock import PER_SECOND, Recording
+from vitgaze.studies.exports import read_table_export
+from vitgaze.studies.eyelink import read_eyelink
+from vitgaze.studies.geometry import to_stimulus_pixels
+from vitgaze.studies.names import ClipNames, Spellings, listing, matching_files, name_key
+from vitgaze.studies.pictures import frame_files, open_pictures
+from vitgaze.studies.study import Segment, Still, Stimulus
+from vitgaze.studies.study_file import ClipBlock, GazeBlock, StudyFile, read_study_file
+from vitgaze.studies.tables import Dialect
+from vitgaze.studies.trials import Cutter, Trial, recorded_placement
 from vitgaze.studies.video import open_video
+
+READERS = {"eyelink": read_eyelink, "bids": read_bids}  # every other format is a table
 
 
 def read_custom(path: Path) -> Source:
-    with open_text(path, "utf-8-sig") as file:
-        spec = yaml.safe_load(file)
-    folder = path.parent
+    path = path / "study.yaml" if path.is_dir() else path
+    spec, folder = read_study_file(path), path.parent
+    dialect, person_named, genre_named = Dialect(spec.encoding, spec.decimal), Spellings(), Spellings()
+    labels = [(clip.name, clip.label, clip.file) for clip in spec.clips]
+    target_named = ClipNames(labels + [(still.name, None, still.image) for still in spec.stills])
+    groups = read_participants(folder / spec.participants, dialect, person_named) if spec.participants else {}
 
-    def read(key: str, text: list[str], numbers: list[str]) -> Any:
-        table = Table(folder / spec[key], text + numbers, Dialect())
-        numbers = numbers + ["duration"] * ("duration" in table)
-        return table.read({name: name for name in text}, {name: name for name in numbers})
+    showings = [
+        _showing(clip, folder, clip.genre and genre_named(clip.genre))
+        for clip in progress(spec.clips, "clip")
+    ]
+    stimuli = {showing.name: showing.stimulus for showing in showings}
+    images = {still.name: open_pictures([folder / still.image], 1.0) for still in spec.stills}
+    notes, targets, stills = [], None, []
+    if spec.targets:
+        counts = {name: len(stimulus.frame_times) for name, stimulus in {**stimuli, **images}.items()}
+        rows = read_targets(folder / spec.targets, dialect, target_named, counts)
+        stills = [Still(name, images[name], own) for name, own in rows.groupby("clip") if name in images]
+        targets = rows[rows["clip"].isin(stimuli)]
+        if target_named.unknown:
+            notes.append(
+                f"Left out the targets of {listing(target_named.unknown)}: the study has no such clip."
+            )
+    if bare := images.keys() - {still.name for still in stills}:
+        raise InputError(f"{path}: the stills {listing(sorted(bare))} have no rows in the targets table.")
 
-    showings = [Showing(c["name"], open_video(folder / c["video"]), c.get("genre")) for c in spec["clips"]]
-    onsets = {clip["name"]: clip.get("onset", 0) for clip in spec["clips"]}
-    groups = (
-        dict(read("participants", ["participant", "group"], []).to_numpy()) if "participants" in spec else {}
-    )
-    targets = None
-    if "targets" in spec:
-        targets = read("targets", ["clip", "person", "target", "part"], ["frame", "x", "y"]).astype(
-            {"frame": int}
-        )
-    gaze = read("gaze", ["participant", "clip"], ["time", "x", "y"])
-    recordings = (
-        Recording(
-            participant,
-            clip,
-            rows["time"].to_numpy() - onsets[clip],
-            rows[["x", "y"]].to_numpy(),
-            rows["duration"].to_numpy() if "duration" in rows else None,
-        )
-        for (participant, clip), rows in gaze.groupby(["participant", "clip"], sort=False)
-    )
+    def segments_for(use: str) -> tuple[str, ...]:
+        return tuple(segment.name for clip in spec.clips for segment in clip.segments if use in segment.use)
+
     study = outline(
-        spec["name"],
-        spec.get("sample_rate", 50.0),
+        spec.name or folder.resolve().name,
+        spec.sample_rate,
         groups,
-        reference_group=spec.get("reference_group"),
+        reference_group=_reference_group(spec, groups, path),
         targets=targets,
+        stills=tuple(stills),
+        viewing_sigma=spec.viewing_sigma,
+        face_part_segments=segments_for("face_parts"),
+        switching_segments=segments_for("switching"),
     )
-    return Source(study, showings, recordings)
+    recordings = _recordings(spec, folder, stimuli, ClipNames(labels), person_named, notes)
+    return Source(study, showings, recordings, notes, spec.repeats)
+
+
+def write_study(folder: Path, tables: Mapping[str, pd.DataFrame], **keys: object) -> None:
+    """Write study.yaml with these keys, and the gaze, participants and targets tables that it names."""
+    for name, table in tables.items():
+        table.to_csv(folder / f"{name}.csv", index=False)
+    content = keys | {name: f"{name}.csv" for name in tables}
+    (folder / "study.yaml").write_text(yaml.safe_dump(content, sort_keys=False))
+
+
+def _showing(clip: ClipBlock, folder: Path, genre: str | None) -> Showing:
+    path = folder / clip.file
+    stimulus: Stimulus
+    if clip.duration:
+        stimulus = replace(open_pictures([path], 1 / clip.duration), duration=clip.duration)
+    elif clip.frame_rate:
+        stimulus = open_pictures(frame_files(path), clip.frame_rate)
+    else:
+        stimulus = open_video(path)
+    for segment in clip.segments:
+        if not segment.first <= segment.last < len(stimulus.frame_times):
+            raise InputError(
+                f"Segment {segment.name} must run forwards within frames 0 to "
+                f"{len(stimulus.frame_times) - 1} of {clip.name}."
+            )
+    return Showing(clip.name, stimulus, genre, tuple(Segment(s.name, s.first, s.last) for s in clip.segments))
+
+
+def _reference_group(spec: StudyFile, groups: Mapping[str, str | None], path: Path) -> str | None:
+    if spec.reference_group is None:
+        return None
+    known = {name_key(group): group for group in groups.values() if group}
+    if name_key(spec.reference_group) not in known:
+        raise InputError(
+            f"{path}: nobody is in the reference_group {spec.reference_group!r}. "
+            f"The groups in the participants table are: {listing(known.values()) or 'none'}."
+        )
+    return known[name_key(spec.reference_group)]
+
+
+def _recordings(
+    spec: StudyFile,
+    folder: Path,
+    stimuli: Mapping[str, Stimulus],
+    clip_named: ClipNames,
+    person_named: Spellings,
+    notes: list[str],
+) -> Iterator[Recording]:
+    clips = {clip.name: clip for clip in spec.clips}
+    others = {folder / name for name in (spec.participants, spec.targets) if name}  # *.csv matches these too
+    for gaze in spec.gaze:
+        for path, fields in progress(matching_files(folder, gaze.files), "file"):
+            if path in others:
+                continue
+            fallback = {"clip": spec.clips[0].name} if len(clips) == 1 else {}
+            if "*" in gaze.files and "clip" not in fields:  # one file for each participant
+                fallback["participant"] = Path(path.name.removesuffix(".gz")).stem
+            export = READERS.get(gaze.format, read_table_export)(
+                path, gaze, Dialect(spec.encoding, spec.decimal)
+            )
+            empty = True
+            for trial in Cutter(path, gaze, clip_named, person_named, fields, fallback).trials(export):
+                empty = False
+                yield _recording(trial, gaze, clips[trial.clip], stimuli[trial.clip])
+            if empty:
+                notes.append(f"Left out {path.name}: it has no gaze on any clip of the study.")
+    if clip_named.unknown:
+        notes.append(
+            f"Left out the gaze on {listing(clip_named.unknown)}: no clip has that name, label or file name."
+        )
+
+
+def _recording(trial: Trial, gaze: GazeBlock, clip: ClipBlock, stimulus: Stimulus) -> Recording:
+    rows, per_second = trial.rows, PER_SECOND[gaze.time_unit]
+    placement = clip.placement or gaze.placement or recorded_placement(trial)
+    points = np.column_stack([rows["x"], rows["y"]])
+    return Recording(
+        trial.participant,
+        trial.clip,
+        (rows["time"] - trial.zero) / per_second - clip.onset,
+        to_stimulus_pixels(points, stimulus.size, gaze.coordinates, gaze.origin, gaze.screen, placement),
+        rows["duration"] / per_second if "duration" in rows else None,
+    )

@@ -10,12 +10,12 @@ from pathlib import Path
 import cv2
 import numpy as np
 import pandas as pd
-import yaml
 from numpy.typing import NDArray
 
+from vitgaze.studies.annotations import TARGET_COLUMNS
 from vitgaze.studies.assembly import Source
 from vitgaze.studies.cache import cached
-from vitgaze.studies.custom import read_custom
+from vitgaze.studies.custom import read_custom, write_study
 from vitgaze.studies.video import write_video
 
 WIDTH, HEIGHT, FRAMES, FRAME_RATE, TRACKER_RATE = 224, 128, 20, 10, 60
@@ -25,7 +25,7 @@ LANDMARKS = {"eye_left": (-8, -7), "eye_right": (8, -7), "nose": (0, 2), "mouth"
 
 
 def read_demo() -> Source:
-    source = read_custom(cached("demo-study-1", write_demo) / "study.yaml")
+    source = read_custom(cached("demo-study-1", write_demo))
     return replace(source, study=replace(source.study, synthetic=True))
 
 
@@ -52,16 +52,10 @@ def write_demo(folder: Path) -> None:
     tables = {
         "gaze": pd.concat(gaze)[["participant", "clip", "time", "x", "y"]].round(4),
         "participants": pd.DataFrame({"participant": names, "group": [group for group, _ in people]}),
-        "targets": pd.DataFrame(targets, columns=["clip", "frame", "person", "target", "part", "x", "y"]),
+        "targets": pd.DataFrame(targets, columns=TARGET_COLUMNS),
     }
-    for name, table in tables.items():
-        table.to_csv(folder / f"{name}.csv", index=False)
-    study = {
-        "name": "synthetic-demo",
-        "clips": [{"name": clip, "video": f"{clip}.mp4", "genre": genre} for clip, genre in GENRES.items()],
-        "reference_group": next(iter(GROUPS)),
-    } | {name: f"{name}.csv" for name in tables}
-    (folder / "study.yaml").write_text(yaml.safe_dump(study, sort_keys=False))
+    clips = [{"video": f"{clip}.mp4", "genre": genre} for clip, genre in GENRES.items()]
+    write_study(folder, tables, name="synthetic-demo", clips=clips, reference_group=next(iter(GROUPS)))
 
 
 def _script(rng: np.random.Generator) -> tuple[NDArray[np.int64], NDArray[np.int64], NDArray[np.int64]]:

@@ -74,7 +74,7 @@ class Study:
     fingerprint: str  # a hash of all that can change a score, whatever the paths
     reference_group: str | None = None  # None means everyone
     targets: pd.DataFrame | None = None  # clip, frame, person, target, part, x, y
-    notes: tuple[str, ...] = ()  # what was left out, and why
+    notes: tuple[str, ...] = ()  # what was left out and why, and what looks doubtful
     synthetic: bool = False
     stills: tuple[Still, ...] = ()
     frame_scale: float | None = None  # frames are scaled by this before rounding up to whole patches
@@ -82,6 +82,9 @@ class Study:
     face_part_segments: tuple[str, ...] = ()  # segments to measure face parts on; none means whole clips
     switching_segments: tuple[str, ...] = ()  # segments with two faces to measure gaze switching on
     credit: str | None = None  # the citation and terms of a public data set
+    # participant, clip, rows, start, end, covered, valid, on_frame, symptom, used; left-out ones too
+    recordings: pd.DataFrame | None = None
+    faults: tuple[str, ...] = ()  # what is plainly wrong; empty unless loaded with strict=False
 
     @property
     def participants(self) -> tuple[str, ...]:

@@ -80,14 +80,20 @@ class Table:
     def read(self, text: Mapping[str, str], numbers: Mapping[str, str]) -> pd.DataFrame:
         return pd.concat(self.pieces(text, numbers))
 
-    def pieces(self, text: Mapping[str, str], numbers: Mapping[str, str]) -> Iterator[pd.DataFrame]:
-        """Yield the non-empty rows, indexed by line number. The arguments map new names to the file's."""
+    def pieces(
+        self, text: Mapping[str, str], numbers: Mapping[str, str], where: Mapping[str, str] | None = None
+    ) -> Iterator[pd.DataFrame]:
+        """Yield the non-empty rows, indexed by line number.
+
+        `text` and `numbers` map new names to the file's. `where` keeps rows by their values in columns.
+        """
+        filters = {self._position(name): value.casefold() for name, value in (where or {}).items()}
         words = {role: self._position(name) for role, name in text.items()}
         figures = {role: self._position(name) for role, name in numbers.items()}
         decimal = self.dialect.decimal or self._decimal_mark(figures.values())
         # A spare column catches rows with more cells than the header, which would be read shifted.
         width = max(map(len, [self.header, *self.head])) + 1
-        named = max(position for position, key in enumerate(self.keys) if key) + 1
+        as_text = {*words.values(), *filters}
         with open_text(self.path, self.dialect.encoding) as file:
             for _ in range(self.skipped):
                 file.readline()
@@ -95,9 +101,9 @@ class Table:
                 file,
                 sep=self.separator,
                 names=range(width),
-                dtype=dict.fromkeys(words.values(), object),
+                dtype=dict.fromkeys(as_text, object),
                 keep_default_na=False,
-                na_values={p: NO_NUMBER for p in range(width) if p not in words.values()},
+                na_values={p: NO_NUMBER for p in range(width) if p not in as_text},
                 decimal=decimal,
                 skipinitialspace=True,
                 skip_blank_lines=False,
@@ -106,9 +112,11 @@ class Table:
             ):
                 raw.index += self.skipped + 1
                 self.refuse(
-                    raw.iloc[:, max(named, len(self.header)) :].notna().any(axis=1),
+                    raw.iloc[:, len(self.header) :].notna().any(axis=1),
                     "there are more cells than the header has names. Is a decimal comma unquoted?",
                 )
+                for position, value in filters.items():
+                    raw = raw[_text(raw[position]).str.casefold() == value]
                 piece = pd.DataFrame(
                     {role: _text(raw[position]) for role, position in words.items()}
                     | {role: self._numbers(raw[position], decimal) for role, position in figures.items()}
@@ -141,6 +149,8 @@ class Table:
         )
 
     def _position(self, name: str) -> int:
+        if re.fullmatch(r"#[1-9]\d*", name) and int(name[1:]) <= len(self.keys):  # a column by its number
+            return int(name[1:]) - 1
         if name not in self:
             raise self._no_column([name], self.header)
         if self.keys.count(column_key(name)) > 1:

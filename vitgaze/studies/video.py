@@ -23,6 +23,7 @@ from vitgaze.studies.cache import cached
 from vitgaze.studies.limits import MAX_FRAMES, MAX_PIXELS, MAX_SECONDS
 
 VIDEO_SUFFIXES = (".mp4", ".m4v", ".mov", ".avi", ".mkv", ".webm", ".mpg", ".mpeg", ".wmv")
+SLACK = 0.25  # seconds by which a whole file may fall short of the duration in its header
 PATIENCE = 120.0  # seconds that the decoder may take to reach the next wanted frame
 
 
@@ -137,6 +138,18 @@ def _check_packets(container: av.container.InputContainer, path: Path) -> None:
         raise InputError(
             f"{path} is too large: a clip may have {MAX_PIXELS:,} pixels a frame, {MAX_FRAMES:,} frames "
             f"and {MAX_SECONDS // 3600} hours."
+        )
+    if container.format.name == "avi":  # FFmpeg shortens the duration of a cut AVI, but not its frame count
+        promised = stream.frames * float(stream.time_base or 0)
+    reached = 0.0
+    for packet in container.demux():
+        if packet.is_corrupt:
+            raise InputError(f"{path} is cut short or damaged after {reached:.2f} s.")
+        if (start := packet.dts if packet.pts is None else packet.pts) is not None:
+            reached = max(reached, float((start + (packet.duration or 0)) * packet.time_base))
+    if reached < promised - SLACK:
+        raise InputError(
+            f"{path} is cut short: it promises {promised:.2f} s, but ends after {reached:.2f} s."
         )
 
 

@@ -1,0 +1,5 @@
+defaults:
+  - _self_
+  - gaze: ???
+
+out: null # receives recordings.csv and the sheets; default: outputs/check-<date>-<time>

@@ -1,0 +1,174 @@
+"""Signs that gaze was read with the wrong units, origin or clock, each with its likely cause."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from vitgaze.studies.clock import Recording
+from vitgaze.studies.names import listing
+from vitgaze.studies.study import Clip, Stimulus
+
+
+@dataclass(frozen=True)
+class Symptom:
+    text: str
+    grave: bool = False  # the study is refused when most recordings of a clip show it
+    common: bool = False  # ordinary in a few recordings, so named only when most of a clip's show it
+
+
+SYMPTOMS = {
+    "slow clock": Symptom(
+        "lasts hundreds of times longer than the clip. Are times in ms or us? Set time_unit", grave=True
+    ),
+    "no overlap": Symptom(
+        "does not overlap the clip in time. Are times on the tracker's own clock? "
+        "Check time_zero, time_unit and the clip's onset",
+        grave=True,
+    ),
+    "fast clock": Symptom("lasts under 1% of the clip. Is time_unit too small?", grave=True),
+    "long fixations": Symptom(
+        "has fixations that outlast the recording. Is duration in another unit than time?", grave=True
+    ),
+    "shared times": Symptom(
+        "has several positions at the same time. Are two viewings or two eyes in the same columns, "
+        "or did a spreadsheet round the times?",
+        grave=True,
+    ),
+    "tiny range": Symptom(
+        "stays within a pixel or two of a corner. Do x and y run from 0 to 1? Set coordinates to "
+        "screen_fraction or video_fraction",
+        grave=True,
+    ),
+    "huge range": Symptom("lies many frames away. Are x and y pixels rather than fractions?", grave=True),
+    "negative": Symptom(
+        "is mostly above or left of the frame. Is the origin the centre, or the placement wrong?", grave=True
+    ),
+    "off frame": Symptom(
+        "is mostly off the frame. Are x and y screen pixels, or swapped? "
+        "Check coordinates, screen and placement",
+        grave=True,
+    ),
+    "missing code": Symptom(
+        "keeps returning to one exact point on or past the frame's edge. If that is the tracker's code for "
+        "lost gaze, list it in missing_values"
+    ),
+    "partly off frame": Symptom(
+        "is off the frame over 15% of the time. Check coordinates, screen and placement", common=True
+    ),
+    "sparse": Symptom(
+        "has under 8 samples a second. If rows are fixations, name their duration column", common=True
+    ),
+    "short": Symptom(
+        "covers under 80% of the clip. Is it the video that was shown, and is its onset right?", common=True
+    ),
+    "long": Symptom(
+        "runs well past the clip's end. Is it the video that was shown, and is its onset right?", common=True
+    ),
+}
+OVERRUN = 2.0  # seconds that a recording may run past its clip without remark
+
+
+def examine(recording: Recording, path: NDArray[np.float32], stimulus: Stimulus) -> dict[str, object]:
+    """One row of Study.recordings, from a recording and its scanpath."""
+    start, end = recording.span
+    seen = path[np.isfinite(path[:, 0])]
+    on_frame = float(((seen >= 0) & (seen <= stimulus.size)).all(axis=1).mean()) if len(seen) else np.nan
+    covered = max(min(end, stimulus.duration) - max(start, 0), 0) / stimulus.duration
+    found = dict(_clock_symptoms(recording, stimulus.duration, covered))
+    if len(seen):
+        found |= dict(_place_symptoms(recording, seen, stimulus.size, on_frame))
+    return {
+        "participant": recording.participant,
+        "clip": recording.clip,
+        "rows": len(recording.time),
+        "start": start,
+        "end": end,
+        "covered": covered,
+        "valid": len(seen) / len(path),
+        "on_frame": on_frame,
+        "symptom": next((name for name in SYMPTOMS if found.get(name)), ""),
+    }
+
+
+def _clock_symptoms(recording: Recording, duration: float, covered: float) -> Iterator[tuple[str, object]]:
+    start, end = recording.span
+    order = np.argsort(recording.time, kind="stable")
+    steps = np.diff(recording.time[order])
+    interval = np.median(steps[steps > 0]) if steps.any() else 0.0
+    moved = (np.abs(np.diff(recording.gaze[order], axis=0)) > 0).any(axis=1)
+    yield "slow clock", end - start > 100 * duration and interval > 0.4
+    yield "no overlap", start >= duration or end < 0
+    yield "fast clock", end - start < duration / 100 and len(steps) > 0
+    # A tracker faster than its clock's last digit repeats times too, but only a millisecond apart.
+    yield "shared times", (moved & (steps == 0)).sum() > len(steps) / 4 and not 0 < interval < 0.0015
+    if recording.duration is None:
+        yield "sparse", interval > 1 / 8
+    else:
+        yield "long fixations", len(steps) > 1 and np.median(recording.duration) > 50 * interval
+    yield "short", covered + interval / duration < 0.8
+    yield "long", end > max(1.25 * duration, duration + OVERRUN)
+
+
+def _place_symptoms(
+    recording: Recording, seen: NDArray[np.float32], size: tuple[int, int], on_frame: float
+) -> Iterator[tuple[str, object]]:
+    low, middle, high = np.percentile(seen, [10, 50, 90], axis=0)
+    at_corner = (np.minimum(middle, size - middle) < 2).all() or on_frame < 0.5
+    yield "tiny range", at_corner and 0 < (high - low).max() < 2
+    yield "huge range", (np.abs(middle) > np.multiply(size, 20)).any() and (high > low).any()
+    yield "negative", (seen < 0).any(axis=1).mean() > 0.5
+    yield "off frame", on_frame < 0.5
+    yield "partly off frame", on_frame < 0.85
+    if recording.duration is None:
+        outside = recording.gaze[((recording.gaze <= 0) | (recording.gaze >= size)).any(axis=1)]
+        _, repeats = np.unique(outside[:, 0] + 1j * outside[:, 1], return_counts=True)
+        yield "missing code", repeats.max(initial=0) > max(4, len(recording.time) / 100)
+
+
+def findings(recordings: pd.DataFrame) -> tuple[list[str], list[str]]:
+    """What is plainly wrong, and what is only doubtful, in words."""
+    faults: list[str] = []
+    doubts: list[str] = []
+    grave = recordings["symptom"].isin([name for name, symptom in SYMPTOMS.items() if symptom.grave])
+    for name, symptom in SYMPTOMS.items():
+        shows = recordings["symptom"] == name
+        widespread = shows & (
+            (grave if symptom.grave else shows).groupby(recordings["clip"]).transform("mean") > 0.5
+        )
+        if widespread.any():
+            clips = listing(recordings["clip"][widespread].unique())
+            first = recordings[widespread].iloc[0]
+            example = (
+                f"{first.participant} on {first['clip']} runs from {first.start:.6g} to {first.end:.6g} s"
+            )
+            example += f", {first.on_frame:.0%} on the frame" if first.valid else ""
+            (faults if symptom.grave else doubts).append(
+                f"Gaze on {clips} {_ended(symptom.text)} ({example}.)"
+            )
+        few = recordings[shows & ~widespread & recordings["used"]]
+        if len(few) and not symptom.common:
+            who = listing(list(few["participant"] + " on " + few["clip"]))
+            doubts.append(f"Kept, but the gaze of {who} {_ended(symptom.text)}")
+    return faults, doubts
+
+
+def looks_upside_down(clip: Clip, targets: pd.DataFrame) -> bool:
+    """Whether gaze would meet the clip's targets far more often if y pointed the other way."""
+    width, height = clip.stimulus.size
+    targets = targets[targets["frame"].isin(clip.frame_on_screen)]
+    targets = targets.iloc[:: len(targets) // 2000 + 1]
+    gaze = clip.gaze[:, np.searchsorted(clip.frame_on_screen, targets["frame"])]
+    upright, flipped = (
+        (
+            np.linalg.norm(points - targets[["x", "y"]].to_numpy(), axis=-1) < 0.05 * np.hypot(width, height)
+        ).sum()
+        for points in (gaze, gaze * (1, -1) + (0, height))
+    )
+    return bool(flipped > 2 * upright + gaze[..., 0].size / 50)
+
+
+def _ended(text: str) -> str:
+    return text if text.endswith("?") else f"{text}."

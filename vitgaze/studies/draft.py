@@ -1,0 +1,187 @@
+"""Drafting a study file from the videos and exports in a folder. What the files leave open is left ???."""
+
+import json
+import os
+import re
+from collections import defaultdict
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+from vitgaze.errors import InputError
+from vitgaze.studies.annotations import PARTICIPANT_COLUMNS, TARGET_COLUMNS, read_participants
+from vitgaze.studies.eyelink import eyelink_messages
+from vitgaze.studies.names import ClipNames, Spellings, listing
+from vitgaze.studies.pictures import IMAGE_SUFFIXES
+from vitgaze.studies.presets import PRESETS
+from vitgaze.studies.study_file import UNSTATED
+from vitgaze.studies.tables import Dialect, Table
+from vitgaze.studies.video import VIDEO_SUFFIXES
+
+TABLE_SUFFIXES = (".csv", ".tsv", ".txt", ".xls")
+SIGNATURES = {  # the columns that tell each kind of table; the first that fits is taken
+    "dataviewer": ["CURRENT_FIX_START", "CURRENT_FIX_X"],
+    "tobii_studio": ["Timestamp", "ValidityLeft"],
+    "tobii_pro_lab": ["Recording timestamp", "Sensor"],
+    "gazepoint": ["TIME", "BPOGX"],
+    "smi": ["Time", "Type", "Trial"],
+    "targets": TARGET_COLUMNS,
+    "table": ["time", "x", "y"],
+    "participants": PARTICIPANT_COLUMNS,
+}
+CHOICES = {
+    "time_unit": "s, ms or us",
+    "time_zero": "clip_start if times count from each clip's start, else first_sample",
+    "coordinates": "video_pixels, video_fraction, screen_pixels or screen_fraction",
+    "origin": "top_left, bottom_left or centre",
+    "screen": "[width, height] in pixels",
+    "placement": "fit, stretch, native, or [left, top, width, height] in screen pixels",
+}
+
+
+def draft_study(folder: Path, home: Path, stated: Mapping[str, Any]) -> str:
+    """The text of a study file to lie in `home`. `stated` has the values that the user already gave."""
+    if not folder.is_dir():
+        raise InputError(f"{folder} is not a folder.")
+    folder, home = folder.resolve(), home.resolve()
+    kinds = defaultdict(list)
+    for path in sorted(folder.rglob("[!.]*")):
+        if path.is_file():
+            kinds[_kind(path)].append(path)
+    stimuli = kinds["video"] or kinds["image"]
+    formats = [name for name in PRESETS if kinds[name]] or ["unknown"]
+    if not stimuli or not kinds[formats[0]]:
+        raise InputError(f"{folder} holds no {'gaze exports' if stimuli else 'videos or images'}.")
+
+    def relative(path: Path) -> str:
+        return Path(os.path.relpath(path, home)).as_posix()
+
+    lines = ["# Replace each ??? and run `vitgaze check`. docs/studies.md lists every key."]
+    lines += [_line("name", folder.name), "clips:"]
+    for path in stimuli:
+        lines += [f"  - {_line('name', path.stem)}", f"    {_line(_kind(path), relative(path))}"]
+        if not kinds["video"]:
+            lines += [f"    {_line('duration', stated.get('duration'), 'seconds on screen')}"]
+    clips = [path.stem for path in stimuli]
+    people = [
+        p for path in kinds["participants"][:1] for p in read_participants(path, Dialect(), Spellings())
+    ]
+    lines += ["gaze:"]
+    for name in formats:
+        sample, paths = kinds[name][0], [relative(path) for path in kinds[name]]
+        table = Table(sample, SIGNATURES[name], Dialect()) if name in SIGNATURES else None
+        column = PRESETS.get(name, {}).get("columns", {}).get("participant")
+        files = _template(paths, clips, people, named_inside=bool(table and column and column in table))
+        lines += [f"  - {_line('files', files)}"]
+        lines += [f"    {line}" for line in _gaze_keys(name, sample, table, files, clips, stated)]
+    lines += [_line(key, relative(path)) for key in ("participants", "targets") for path in kinds[key][:1]]
+    return "\n".join(lines) + "\n"
+
+
+def _kind(path: Path) -> str | None:
+    name = path.name.lower().removesuffix(".gz")
+    endings = {
+        VIDEO_SUFFIXES: "video",
+        IMAGE_SUFFIXES: "image",
+        (".asc",): "eyelink",
+        # Companions of an export: BIDS's events and second eye, and Gazepoint's digest of its samples.
+        ("_events.tsv", "_physioevents.tsv", "-eye2_physio.tsv", "-eye3_physio.tsv"): None,
+        ("_physio.tsv",): "bids",
+    }
+    for ending, kind in endings.items():
+        if name.endswith(ending):
+            return kind
+    digest = path.with_name(path.name.replace("_fixations.", "_all_gaze."))
+    if not name.endswith(TABLE_SUFFIXES) or (digest != path and digest.exists()):
+        return None
+    for kind, columns in SIGNATURES.items():
+        with suppress(InputError):
+            Table(path, columns, Dialect())
+            return kind
+    return "unknown"
+
+
+def _gaze_keys(
+    name: str, sample: Path, table: Table | None, files: str, clips: Sequence[str], stated: Mapping[str, Any]
+) -> Iterator[str]:
+    plain = name in ("table", "unknown")
+    yield _line("format", "table" if plain else name)
+    if name == "unknown":
+        yield "columns: # their names in your files; also participant, clip, duration or valid, if any"
+        yield from (f"  {_line(role, None)}" for role in ("time", "x", "y"))
+    preset = {} if plain else {"origin": "top_left"} | PRESETS[name]
+    has_clips = "{clip}" in files or len(clips) == 1 or (table and "clip" in table)
+    if table and name in ("table", "dataviewer") and not has_clips:
+        yield "columns:"
+        yield f"  {_line('clip', _clip_column(table, clips), 'the column that names the stimulus')}"
+    if name == "eyelink":
+        yield from _eyelink_hints(sample, clips)
+        yield _line("start_message", stated.get("start_message"), "the one sent with a clip's first frame")
+    settled = {key: stated.get(key) or preset.get(key) for key in CHOICES}
+    unneeded = set()
+    if str(settled["coordinates"]).startswith("video") or name == "tobii_studio":  # which records placement
+        unneeded |= {"screen", "placement"}
+    if isinstance(settled["placement"], list) and settled["coordinates"] == "screen_pixels":
+        unneeded |= {"screen"} if settled["origin"] == "top_left" else set()
+    for key, value in settled.items():
+        if value or key not in unneeded:
+            hint = "" if key == "time_zero" and not plain else CHOICES[key]
+            if key in ("screen", "placement") and not settled["coordinates"]:
+                hint += "; delete for video coordinates"
+            yield _line(key, value, hint)
+
+
+def _clip_column(table: Table, clips: Sequence[str]) -> str | None:
+    """The one column whose cells name clips. Numbers might be anything, so they are not taken for names."""
+    clip_named = ClipNames((clip, None, clip) for clip in set(clips))
+    cells = {pair for row in table.head for pair in zip(table.header, row, strict=False)}
+    found = {column for column, cell in cells if not cell.isdigit() and clip_named(cell)}
+    return found.pop() if len(found) == 1 else None
+
+
+def _eyelink_hints(sample: Path, clips: Sequence[str]) -> Iterator[str]:
+    """Only the experimenter knows which message was sent with the first frame, so offer the candidates."""
+    texts = eyelink_messages(sample, Dialect())["text"]
+    templates = dict.fromkeys(_with_field(text, clips, "clip") for text in texts)
+    offered = [json.dumps(template, ensure_ascii=False) for template in templates if "{clip}" in template]
+    yield f"# Messages that name a clip: {listing(offered) or 'none'}"
+    for text in texts[texts.str.contains("(?:DISPLAY|GAZE)_COORDS")].unique()[:2]:
+        yield f"# The file says {json.dumps(text)}. Most programs write the last pixel there; some, the size."
+
+
+def _with_field(text: str, names: Collection[str], field: str) -> str:
+    choices = "|".join(map(re.escape, sorted(names, key=len, reverse=True)))
+    return re.sub(rf"(?<![^\W_])(?:{choices})(?![^\W_])", f"{{{field}}}", text, flags=re.I) if names else text
+
+
+def _template(paths: list[str], clips: Sequence[str], people: Sequence[str], named_inside: bool) -> str:
+    """One template for all the paths. What differs between them is the participant, unless a column is."""
+    if len(paths) == 1:
+        return paths[0]
+    marked = [_with_field(path, clips, "clip") for path in paths]
+    if all("{clip}" in path for path in marked) and len(set(marked)) < len(paths):
+        paths = marked
+    if not named_inside and len(by_name := {_with_field(path, people, "participant") for path in paths}) == 1:
+        return by_name.pop()
+    field, parts = "*" if named_inside else "{participant}", []
+    steps = [path.split("/") for path in paths]
+    if len({len(step) for step in steps}) > 1:
+        top = os.path.commonpath(paths)
+        steps = [[top or ".", "**", step[-1]] for step in steps]
+    for names in zip(*steps, strict=True):
+        if len(set(names)) == 1:
+            parts.append(names[0])
+            continue
+        words = [re.findall(r"\{clip\}|[^\W_]+|.", name) for name in names]
+        start = os.path.commonprefix(words)  # noqa: RUF071  (of lists of words, not of paths)
+        end = os.path.commonprefix([word[len(start) :][::-1] for word in words])[::-1]  # noqa: RUF071
+        parts.append("".join([*start, field, *end]))
+        field = "*"
+    return "/".join(parts)
+
+
+def _line(key: str | None, value: Any, comment: str = "") -> str:
+    """JSON is YAML too, and keeps any name as text."""
+    text = UNSTATED if value is None else json.dumps(value, ensure_ascii=False)
+    return f"{key}: {text}" + (f" # {comment}" if comment else "")

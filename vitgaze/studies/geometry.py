@@ -1,0 +1,42 @@
+"""From a tracker's coordinates to pixels of the stimulus, counted from its top left corner."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from numpy.typing import NDArray
+
+from vitgaze.errors import InputError
+
+
+def to_stimulus_pixels(
+    points: NDArray[np.floating],
+    size: tuple[int, int],
+    coordinates: str,
+    origin: str = "top_left",
+    screen: tuple[float, float] | None = None,
+    placement: str | Sequence[float] | None = None,
+) -> NDArray[np.float64]:
+    """Convert (rows, xy). `placement` is a rule, or the stimulus's left, top, width and height."""
+    if coordinates.startswith("video"):
+        screen, placement = size, "stretch"
+    if placement is None:
+        raise InputError(
+            f"Gaze is in {coordinates}, so the study file must say where the clip sat on the screen: "
+            "`placement:` fit, stretch, native or [left, top, width, height]."
+        )
+    if screen is None and (
+        isinstance(placement, str) or coordinates != "screen_pixels" or origin != "top_left"
+    ):
+        raise InputError("The study file must give the screen's size in pixels: `screen: [width, height]`.")
+    extent = np.array(screen or (0, 0), float)
+    pixels = points * (extent if coordinates.endswith("fraction") else np.ones(2))
+    if origin != "top_left":  # y points up
+        pixels = pixels * (1, -1) + extent * {"bottom_left": (0, 1), "centre": (0.5, 0.5)}[origin]
+    if isinstance(placement, str):
+        shown = (
+            size * {"fit": (extent / size).min(), "stretch": extent / size, "native": np.ones(2)}[placement]
+        )
+        corner = (extent - shown) / 2
+    else:
+        corner, shown = np.reshape(placement, (2, 2))
+    return (pixels - corner) * (size / shown)

@@ -1,0 +1,86 @@
+"""Matching the names of people, clips and files as they are typed in different places."""
+
+import glob
+import re
+import unicodedata
+from collections.abc import Collection, Iterable
+from pathlib import Path
+
+from vitgaze.errors import InputError
+from vitgaze.studies.pictures import IMAGE_SUFFIXES
+from vitgaze.studies.video import VIDEO_SUFFIXES
+
+
+def name_key(name: str) -> str:
+    return unicodedata.normalize("NFKC", name).strip().casefold()
+
+
+def stimulus_key(label: str) -> str:
+    """A stimulus is the same with or without its folder and its extension."""
+    file = Path(name_key(label).replace("\\", "/"))
+    return file.stem if file.suffix in VIDEO_SUFFIXES + IMAGE_SUFFIXES else file.name
+
+
+class Spellings(dict[str, str]):
+    """Gives names that differ only in letter case the spelling that came first."""
+
+    def __call__(self, name: str) -> str:
+        return self.setdefault(name_key(name), name)
+
+
+class ClipNames:
+    """Finds the clip that a table or a message means: by name or label, else by file name."""
+
+    def __init__(self, clips: Iterable[tuple[str, str | None, str]]) -> None:
+        """Takes each clip's name, its label if it has one, and its file."""
+        self.exact: dict[str, str] = {}
+        self.loose: dict[str, set[str]] = {}
+        self.unknown: dict[str, None] = {}  # the labels that meant no clip, in order
+        for name, label, file in clips:
+            for key in {name_key(name), name_key(label or name)}:
+                if key in self.exact:
+                    raise InputError(f"Two clips or stills are called {key!r}. Give each its own name.")
+                self.exact[key] = name
+            for alias in (name, label or name, file):
+                self.loose.setdefault(stimulus_key(alias), set()).add(name)
+
+    def __call__(self, label: str) -> str | None:
+        if name_key(label) in self.exact:
+            return self.exact[name_key(label)]
+        candidates = self.loose.get(stimulus_key(label), set())
+        if len(candidates) > 1:
+            raise InputError(f"{label!r} may mean {listing(sorted(candidates))}. Give each clip a label.")
+        if label and not candidates:
+            self.unknown[label] = None
+        return next(iter(candidates), None)
+
+
+def template_pattern(template: str, anything: str = ".") -> re.Pattern[str]:
+    """A template holds text, * for anything, and the fields {participant} and {clip}."""
+    pattern = ""
+    for part in re.split(r"(\*\*/|\*|\{participant\}|\{clip\})", template):
+        if part in ("{participant}", "{clip}"):
+            field = part[1:-1]
+            pattern += f"(?P={field})" if f"<{field}>" in pattern else f"(?P<{field}>{anything}+?)"
+        else:
+            pattern += {"**/": "(?:.*/)?", "*": f"{anything}*?"}.get(part, re.escape(part))
+    return re.compile(pattern, re.IGNORECASE)
+
+
+def matching_files(folder: Path, template: str) -> list[tuple[Path, dict[str, str]]]:
+    """The files that fit a template, each with the fields that its path fills."""
+    wildcards = re.sub(r"(?:\{participant\}|\{clip\})+", "*", template)
+    if "*" not in wildcards:
+        return [(folder / template, {})]
+    pattern = template_pattern(template, anything="[^/]")
+    found = glob.glob(glob.escape(wildcards).replace("[*]", "*"), root_dir=folder, recursive=True)  # noqa: PTH207
+    matches = [pattern.fullmatch(name.replace("\\", "/")) for name in sorted(found)]
+    files = [(folder / m.string, m.groupdict()) for m in matches if m and (folder / m.string).is_file()]
+    if not files:
+        raise InputError(f"No file matches {folder / template}.")
+    return files
+
+
+def listing(names: Collection[str], most: int = 6) -> str:
+    shown = ", ".join(list(names)[:most])
+    return shown if len(names) <= most else f"{shown} and {len(names) - most} more"

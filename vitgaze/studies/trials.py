@@ -1,0 +1,164 @@
+"""Cutting an export into trials: one person's viewing of one stimulus."""
+
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from vitgaze.errors import InputError
+from vitgaze.studies.exports import RECTANGLE, Export
+from vitgaze.studies.names import ClipNames, listing, template_pattern
+from vitgaze.studies.study_file import GazeBlock
+
+Rows = dict[str, NDArray[np.float64]]  # time, x and y; duration and RECTANGLE where the export has them
+
+
+@dataclass(frozen=True, eq=False)
+class Trial:
+    """Rows in the tracker's units, and the tracker's time at which the trial began."""
+
+    participant: str
+    clip: str
+    rows: Rows
+    zero: float
+
+
+@dataclass
+class Cutter:
+    """Cuts one file. `known` has the participant and clip that its path or the study already settles."""
+
+    path: Path
+    gaze: GazeBlock
+    clip_named: ClipNames
+    person_named: Callable[[str], str]
+    known: Mapping[str, str] = field(default_factory=dict)
+    fallback: Mapping[str, str] = field(default_factory=dict)  # used where the file has no such column
+
+    def trials(self, export: Export) -> Iterator[Trial]:
+        if self.gaze.time_zero == "message":
+            yield from self._between_messages(export)
+            return
+        for (participant, clip, *_), rows in self._gather(export, ["participant", "clip"]):
+            for viewing in _viewings(rows):
+                zero = viewing["time"].min() if self.gaze.time_zero == "first_sample" else 0.0
+                yield Trial(participant, clip, viewing, zero)
+
+    def _gather(self, export: Export, roles: list[str]) -> Iterator[tuple[tuple[str, ...], Rows]]:
+        """Group the rows. Only their numbers are held until the file ends."""
+        groups: dict[tuple[str, ...], list[Rows]] = {}
+        run, previous = 0, None
+        for piece in export.samples:
+            if piece.empty:
+                continue
+            keys = pd.DataFrame({role: self._names(piece, role) for role in roles})
+            if self.gaze.time_zero == "first_sample":  # a stimulus that comes back is a new trial
+                changed = keys.ne(keys.shift()).any(axis=1).to_numpy(copy=True)
+                changed[0] = tuple(keys.iloc[0]) != previous
+                previous = tuple(keys.iloc[-1])
+                keys["run"] = run + changed.cumsum()
+                run += changed.sum()
+            columns = {name: piece[name].to_numpy() for name in piece if name not in ("participant", "clip")}
+            for key, chosen in keys.groupby(list(keys), sort=False).indices.items():
+                key = key if isinstance(key, tuple) else (key,)
+                if "" not in key:
+                    groups.setdefault(key, []).append(
+                        {name: cells[chosen] for name, cells in columns.items()}
+                    )
+        for key in list(groups):
+            parts = groups.pop(key)
+            yield key, {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
+
+    def _names(self, rows: pd.DataFrame, role: str) -> pd.Series:
+        """Each row's participant or clip as the study spells it; empty for a stimulus that is no clip."""
+        if role in self.known or role not in rows:
+            rows = rows.assign(**{role: self._given(role)})
+        codes, labels = pd.factorize(rows[role])
+        if "" in labels and (role == "participant" or self.gaze.time_zero == "clip_start"):
+            raise InputError(f"{self.path}, line {(rows[role] == '').idxmax()}: the {role} is empty.")
+        named = self.person_named if role == "participant" else self.clip_named
+        return pd.Series(np.array([named(label) or "" for label in labels], object)[codes], dtype=object)
+
+    def _given(self, role: str) -> str:
+        if name := self.known.get(role) or self.fallback.get(role):
+            return name
+        advice = f"Name its column in gaze > columns > {role}, or put {{{role}}} in gaze > files."
+        if role == "clip" and self.gaze.time_zero == "message":
+            advice = "Put {clip} in the start_message, or give a clip_message."
+        raise InputError(f"{self.path} has no column {role!r}, and nothing else names the {role}. {advice}")
+
+    def _between_messages(self, export: Export) -> Iterator[Trial]:
+        messages = export.messages()
+        owners = self._names(messages, "participant").to_numpy()
+        for (participant,), rows in self._gather(export, ["participant"]):
+            if len(_viewings(rows)) > 1:
+                raise InputError(
+                    f"The clock of {participant} restarts in {self.path}, so messages cannot be placed."
+                )
+            rows = _take(rows, np.argsort(rows["time"], kind="stable"))
+            own = messages[owners == participant].sort_values("time", kind="stable")
+            for label, start, end in self._marks(own):
+                # The row before the start may be the nearest sample, or a fixation under way.
+                first, last = np.searchsorted(rows["time"], [start, end])
+                if (clip := self.clip_named(label)) and last > 0:
+                    yield Trial(participant, clip, _take(rows, slice(max(first - 1, 0), last)), start)
+
+    def _marks(self, messages: pd.DataFrame) -> Iterator[tuple[str, float, float]]:
+        """The label, start and end of each trial. Without an end message it lasts until the next starts."""
+
+        def matching(template: str | None) -> list[tuple[float, str | None]]:
+            if template is None:
+                return []
+            found = zip(
+                messages["time"], map(template_pattern(template).fullmatch, messages["text"]), strict=True
+            )
+            return [(time, match.groupdict().get("clip")) for time, match in found if match]
+
+        starts, ends = matching(self.gaze.start_message), matching(self.gaze.end_message)
+        if not starts:
+            raise InputError(
+                f"No message in {self.path} matches the start_message {self.gaze.start_message!r}. Its last "
+                f"messages are: {listing([*map(repr, messages['text'].unique()[::-1])], 15) or 'none'}."
+            )
+        labels = [
+            label for _, label in (matching(self.gaze.clip_message) if self.gaze.clip_message else starts)
+        ]
+        if len(labels) != len(starts):
+            raise InputError(
+                f"{self.path} has {len(starts)} start messages but {len(labels)} clip messages, "
+                "so they cannot be paired."
+            )
+        following = [time for time, _ in starts[1:]] + [np.inf]
+        for (start, _), label, limit in zip(starts, labels, following, strict=True):
+            end = min([limit, *(time for time, name in ends if time > start and name in (None, label))])
+            yield label or self._given("clip"), start, end
+
+
+def recorded_placement(trial: Trial) -> tuple[float, ...] | None:
+    """Where the export says that the stimulus sat, if it does."""
+    if RECTANGLE[0] not in trial.rows:
+        return None
+    rectangles = np.column_stack([trial.rows[name] for name in RECTANGLE])
+    rectangles = rectangles[np.isfinite(rectangles).all(axis=1) & (rectangles[:, 2:] > 0).all(axis=1)]
+    return tuple(rectangles[len(rectangles) // 2]) if len(rectangles) else None
+
+
+def _viewings(rows: Rows) -> list[Rows]:
+    """Split rows where their clock goes back to its start. Rows in no order at all are one viewing."""
+    time = rows["time"]
+    back = np.flatnonzero(np.diff(time) < 0) + 1
+    if len(back) * 5 > len(time):
+        return [rows]
+    # A row that is merely out of place lies outside the others; a second viewing runs through the first.
+    restarts = [
+        i
+        for i in back
+        if 1 < i < len(time) - 1 and time[i] <= time[1] < time[i:].max() and time[i + 1] < time[i - 1]
+    ]
+    return [_take(rows, slice(a, b)) for a, b in zip([0, *restarts], [*restarts, None], strict=True)]
+
+
+def _take(rows: Rows, which: slice | NDArray[np.intp]) -> Rows:
+    return {name: cells[which] for name, cells in rows.items()}
