@@ -11,12 +11,12 @@ from vitgaze.errors import InputError
 def planted(truth, noise=0.3):
     """Frames of two sizes, in which the heads of one kind share a map."""
     rng = np.random.default_rng(0)
-    grids = [(6, 8)] * 5 + [(4, 5)] * 3
-    frames = [rng.random((3, *grid))[truth] ** 4 + noise * rng.random((len(truth), *grid)) for grid in grids]
+    patches = [48] * 5 + [20] * 3
+    frames = [rng.random((3, n))[truth] ** 4 + noise * rng.random((len(truth), n)) for n in patches]
     products = HeadProducts(len(truth))
     for maps in frames:
-        products.add(maps)
-    return [maps.reshape(len(truth), -1) for maps in frames], products
+        products.add(maps @ maps.T)
+    return frames, products
 
 
 def test_running_products_equal_the_analysis_of_stored_maps():

@@ -24,10 +24,8 @@ class HeadProducts:
         self.products = np.zeros((heads, heads))
         self.cosines = np.zeros((heads, heads))
 
-    def add(self, maps: NDArray[np.floating]) -> None:
-        """Take in one frame's maps (heads, rows, columns). The grid may change from frame to frame."""
-        flat = maps.reshape(len(maps), -1).astype(np.float64)
-        products = flat @ flat.T
+    def add(self, products: NDArray[np.float64]) -> None:
+        """Take in one frame: `maps @ maps.T`, for maps (heads, patches). Frames may differ in size."""
         norms = np.sqrt(products.diagonal())
         norms[norms == 0] = np.inf  # a head that attends only to the class token resembles no other
         self.products += products

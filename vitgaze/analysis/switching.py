@@ -1,6 +1,6 @@
 """Gaze switching between two faces (the paper's figure 6d to f)."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from itertools import combinations
 
@@ -17,31 +17,30 @@ MIN_TOGETHER = 0.5  # of the samples, for a clip to be about its two faces
 
 @dataclass(frozen=True, eq=False)
 class Switching:
-    curves: pd.DataFrame  # cohort, n, time, first, second, difference, low, high
+    curves: pd.DataFrame  # cohort, n, time, left, right, difference, low, high
     crossings: pd.DataFrame  # cohort, time, towards, lasts
-    correlations: pd.DataFrame  # first_cohort, second_cohort, samples, r
+    correlations: pd.DataFrame  # first, second, samples, r
 
 
 def two_faces(tracks: Tracks) -> tuple[str, str] | None:
-    """The persons, left then right, if there are just two faces and they share half the samples or more."""
-    persons = [str(person) for person in np.unique(tracks.persons[tracks.on_face])]
-    if len(persons) != 2:
+    """The persons, left then right, if just two faces are there for half the samples, and there together."""
+    faces = {str(person): _face(tracks, person) for person in np.unique(tracks.persons[tracks.on_face])}
+    persons = [name for name in faces if name and _together(tracks, [name]).mean() >= MIN_TOGETHER]
+    if len(persons) != 2 or _together(tracks, persons).mean() < MIN_TOGETHER:
         return None
-    left, right = sorted(
-        persons, key=lambda person: np.nanmean(tracks.positions[_face(tracks, person), :, 0])
-    )
-    return (left, right) if _together(tracks, (left, right)).mean() >= MIN_TOGETHER else None
+    left, right = sorted(persons, key=lambda person: np.nanmean(tracks.positions[faces[person], :, 0]))
+    return left, right
 
 
 def gaze_switching(
-    gaze: Mapping[str, NDArray[np.floating]],
+    gaze: Mapping[str, Sequence[NDArray[np.floating]]],
     times: NDArray[np.float64],
     tracks: Tracks,
     persons: tuple[str, str],
 ) -> Switching:
     """How each cohort's scanpaths (members, samples, xy) divide between two faces while both are present.
 
-    `first` and `second` are the cohort's mean weight on each face. `low` and `high` bound their
+    `left` and `right` are the cohort's mean weight on each face. `low` and `high` bound their
     `difference` by a 95% percentile bootstrap over the members.
     """
     together = _together(tracks, persons)
@@ -50,10 +49,10 @@ def gaze_switching(
     curves, crossings, means = [], [], {}
     for cohort, scanpaths in gaze.items():
         weights = np.array([faces @ tracks.weights(scanpath)[:, together] for scanpath in scanpaths])
-        first, second = weights.mean(axis=0)
-        means[cohort] = first - second
+        left, right = weights.mean(axis=0)
+        means[cohort] = left - right
         low, high = _bootstrap_band(weights[:, 0] - weights[:, 1])
-        columns = {"first": first, "second": second, "difference": means[cohort], "low": low, "high": high}
+        columns = {"left": left, "right": right, "difference": means[cohort], "low": low, "high": high}
         curves.append(pd.DataFrame({"cohort": cohort, "n": len(scanpaths), "time": times, **columns}))
         when, rising = zero_crossings(times, means[cohort])
         lasts = np.diff(when, append=times[-1])
@@ -62,7 +61,7 @@ def gaze_switching(
     return Switching(
         pd.concat(curves, ignore_index=True),
         pd.DataFrame(crossings, columns=["cohort", "time", "towards", "lasts"]),
-        pd.DataFrame(correlations, columns=["first_cohort", "second_cohort", "samples", "r"]),
+        pd.DataFrame(correlations, columns=["first", "second", "samples", "r"]),
     )
 
 
@@ -87,5 +86,5 @@ def _face(tracks: Tracks, person: str) -> NDArray[np.bool_]:
     return tracks.on_face & (tracks.persons == person)
 
 
-def _together(tracks: Tracks, persons: tuple[str, str]) -> NDArray[np.bool_]:
+def _together(tracks: Tracks, persons: Sequence[str]) -> NDArray[np.bool_]:
     return np.all([tracks.present[_face(tracks, person)].any(axis=0) for person in persons], axis=0)

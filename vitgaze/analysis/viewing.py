@@ -1,5 +1,6 @@
 """Viewing proportions: how much of the time gaze rests on eyes, mouths and other targets (eq. 8 and 9)."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 
 import numpy as np
@@ -47,14 +48,14 @@ class Tracks:
         return nearness / np.maximum(nearness.sum(axis=0), 1)
 
 
-def viewing_proportions(gaze: NDArray[np.floating], tracks: Tracks) -> pd.DataFrame:
-    """One row per scanpath of `gaze` (viewers, samples, xy), and a column for each part and the face.
+def viewing_proportions(gaze: Iterable[NDArray[np.floating]], tracks: Tracks) -> pd.DataFrame:
+    """One row per scanpath (samples, xy) of `gaze`, and a column for each part and the face.
 
     A target's proportion is its summed weight over the time it is present, and a part sums its targets.
     So a part can pass 1 when its targets are on screen at different times.
     """
     totals = np.array([tracks.weights(scanpath).sum(axis=1) for scanpath in gaze])
-    shares = totals.reshape(len(gaze), len(tracks.parts)) / tracks.present.sum(axis=1)
+    shares = totals / tracks.present.sum(axis=1)
     members = {str(part): tracks.parts == part for part in tracks.parts}
     if tracks.on_face.any():
         members["face"] = tracks.on_face

@@ -8,7 +8,7 @@ from omegaconf import DictConfig
 
 from vitgaze.commands.configuration import plain
 from vitgaze.errors import InputError
-from vitgaze.report.summary import summary
+from vitgaze.report.summary import analyses_summary, summary
 from vitgaze.report.wandb_log import WandbSettings, log_models
 from vitgaze.results.results import claim
 from vitgaze.scoring.pipeline import analyse
@@ -29,7 +29,13 @@ def run(cfg: DictConfig) -> None:
         frame_step=cfg.frame_step,
         max_pixels=cfg.max_pixels,
         precision=cfg.precision,
+        clusters=plain(cfg.clusters),
+        popout_arrays=cfg.popout_arrays,
+        sample_frames=cfg.sample_frames,
+        images=cfg.images,
+        stills=cfg.stills,
     )
     replace(results, config=plain(cfg)).write(out)
     log_models(results, wandb, out)
-    print(f"{summary(results.scores, results.manifest)}\nScores: {out / 'scores.csv'}")
+    print(summary(results.scores, results.manifest), analyses_summary(results), sep="\n\n")
+    print(f"\nScores: {out / 'scores.csv'}")

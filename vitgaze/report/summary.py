@@ -4,7 +4,8 @@ from typing import Any
 
 import pandas as pd
 
-BEST_HEADS = 5
+from vitgaze.analysis.comparisons import BEST_HEADS
+from vitgaze.results.results import Results
 
 
 def reference_people(scores: pd.DataFrame, manifest: dict[str, Any]) -> pd.DataFrame:
@@ -45,4 +46,33 @@ def summary(scores: pd.DataFrame, manifest: dict[str, Any]) -> str:
             for who, far, relative, detail in rows
         ),
     ]
+    return "\n".join(lines)
+
+
+def analyses_summary(results: Results) -> str:
+    """A line for each clustering and for face viewing, then what was skipped and why."""
+    tables, lines = results.tables, []
+    for family, heads in (
+        tables["cluster_heads"].groupby("family", sort=False) if "cluster_heads" in tables else ()
+    ):
+        votes = tables["cluster_votes"]
+        votes = votes[(votes.family == family) & (votes.votes > 0)].sort_values(
+            "votes", ascending=False, kind="stable"
+        )
+        sizes = heads.sort_values("mds_distance").groupby("cluster").mds_distance.agg(["size", "median"])
+        groups = ", ".join(
+            f"{name} {size} at {median:.4g}"
+            for name, size, median in sizes.sort_values("median").itertuples()
+        )
+        lines.append(f"Clusters of {len(heads)} {family} heads, with their median distance: {groups}")
+        lines.append(
+            "  votes: " + ", ".join(f"{n} for k={k}" for k, n in zip(votes.k, votes.votes, strict=True))
+        )
+    if "viewing_by_cohort" in tables:
+        faces = tables["viewing_by_cohort"].query("subset == 'all' and part == 'face'")
+        shares = [
+            f"{cohort} {share:.2f}" for cohort, share in zip(faces.cohort, faces["median"], strict=True)
+        ]
+        lines += [f"Median face viewing: {', '.join(shares)}"] if shares else []
+    lines += [f"Skipped {analysis}: {reason}" for analysis, reason in results.manifest["skipped"].items()]
     return "\n".join(lines)

@@ -6,8 +6,10 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import pandas as pd
 import yaml
+from numpy.typing import NDArray
 
 from vitgaze.errors import InputError
 from vitgaze.results.files import atomic, set_aside
@@ -19,6 +21,7 @@ log = logging.getLogger(__name__)
 
 CONFIG = "config.yaml"
 SCANPATHS = "scanpaths.npz"
+PICTURES = "pictures.npz"
 
 
 @dataclass(frozen=True, eq=False)
@@ -27,6 +30,7 @@ class Results:
     manifest: dict[str, Any]  # the study, the scoring settings and the notes
     scanpaths: Scanpaths | None = None
     config: dict[str, Any] = field(default_factory=dict)
+    pictures: dict[str, NDArray] = field(default_factory=dict)  # the images and maps that tables name
 
     @property
     def scores(self) -> pd.DataFrame:
@@ -35,7 +39,7 @@ class Results:
     def write(self, folder: Path) -> None:
         """Write the folder. Earlier results in it move to `replaced/`, so two jobs never mix."""
         claim(folder)
-        files = [f"{name}.csv" for name in self.tables] + [CONFIG, SCANPATHS, "scanpaths.csv"]
+        files = [f"{name}.csv" for name in self.tables] + [CONFIG, SCANPATHS, "scanpaths.csv", PICTURES]
         earlier = read_manifest(folder)["files"] if (folder / MANIFEST).exists() else []
         names = dict.fromkeys(Path(name).name for name in [MANIFEST, *earlier, *files])
         if archive := set_aside([folder / name for name in names], folder):
@@ -44,6 +48,9 @@ class Results:
             write_table(table, folder / f"{name}.csv")
         if self.scanpaths:
             self.scanpaths.write(folder / SCANPATHS)
+        if self.pictures:
+            with atomic(folder / PICTURES) as partial:
+                np.savez_compressed(partial, **self.pictures)  # type: ignore[arg-type]
         write_config(self.config, folder)
         # Last, so that a folder with a manifest is whole.
         write_manifest(
@@ -75,4 +82,10 @@ def read_results(folder: str | Path) -> Results:
         manifest,
         Scanpaths.read(folder / SCANPATHS) if (folder / SCANPATHS).exists() else None,
         yaml.safe_load((folder / CONFIG).read_bytes()),
+        _read_pictures(folder / PICTURES) if (folder / PICTURES).exists() else {},
     )
+
+
+def _read_pictures(path: Path) -> dict[str, NDArray]:
+    with np.load(path) as file:
+        return dict(file)

@@ -6,25 +6,41 @@ import pandas as pd
 
 from vitgaze.results.files import atomic
 
-KEY = ["study", "subset", "kind", "name", "epoch", "layer", "head"]
+VIEWER = ["kind", "name", "epoch", "layer", "head"]  # names one person or scanpath
+KEY = ["study", "subset", *VIEWER]
 LABELS = ["group", "model", "method", "depth", "seed", "variant"]
 SCORES = ["mds_distance", "unit", "relative_distance", "mds_x", "mds_y"]
 
 # A column's name fixes its type in every table, so that a participant called 007 or NA survives.
 TEXT = [
-    "study",
-    "subset",
-    "kind",
-    "name",
-    "group",
-    "model",
-    "method",
-    "variant",
-    "unit",
-    "clip",
-    "participant",
+    *(
+        "study",
+        "subset",
+        "kind",
+        "name",
+        "group",
+        "model",
+        "method",
+        "variant",
+        "unit",
+        "clip",
+        "participant",
+    ),
+    *(
+        "cohort",
+        "family",
+        "cluster",
+        "segment",
+        "part",
+        "title",
+        "map",
+        "left_person",
+        "right_person",
+        "towards",
+    ),
+    *("first", "second", "first_study", "first_subset", "second_study", "second_subset"),
 ]
-WHOLE_NUMBERS = ["epoch", "layer", "head", "depth", "seed"]
+WHOLE_NUMBERS = ["epoch", "layer", "head", "depth", "seed", "frame"]
 DTYPES = dict.fromkeys(TEXT, "string") | dict.fromkeys(WHOLE_NUMBERS, "Int64")
 
 # A spreadsheet would run a cell that starts like this. A leading apostrophe stops it.
@@ -47,9 +63,7 @@ def write_table(table: pd.DataFrame, path: Path) -> None:
 
 
 def read_table(path: Path) -> pd.DataFrame:
-    table = pd.read_csv(
-        path, dtype=DTYPES, keep_default_na=False, na_values=[""], float_precision="round_trip"
-    )
+    table = pd.read_csv(path, dtype=DTYPES, keep_default_na=False, na_values=[""])
     return _replace_in_text(table, f"^'{FORMULA}", r"\1")
 
 

@@ -1,7 +1,8 @@
 """A whole scoring job: a study and models in, results out."""
 
 import logging
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
@@ -10,15 +11,21 @@ import pandas as pd
 from vitgaze.errors import InputError
 from vitgaze.models.model import choose_device
 from vitgaze.results.results import Results, claim
+from vitgaze.results.tables import VIEWER
+from vitgaze.scoring.clustering import Clustering, cluster, in_families
+from vitgaze.scoring.findings import Findings, compare
 from vitgaze.scoring.people import people_by_clip, people_overall
 from vitgaze.scoring.scores import describe, score_people, score_scanpaths
 from vitgaze.scoring.settings import Settings
+from vitgaze.scoring.showings import Showings, ShowingSettings
 from vitgaze.scoring.space import fit_space
+from vitgaze.scoring.targets import measure_targets
 from vitgaze.scoring.watch import watch
 from vitgaze.studies.load import load_study
 from vitgaze.studies.study import Study
 from vitgaze.viewers.catalogue import load_models
 from vitgaze.viewers.controls import Centre
+from vitgaze.viewers.gbvs import Gbvs
 from vitgaze.viewers.viewer import Viewer
 
 log = logging.getLogger(__name__)
@@ -51,36 +58,67 @@ def analyse(
     *,
     device: str = "auto",
     progress: bool = True,
+    clusters: Mapping[str, Any] | None = None,
+    popout_arrays: int = 20,
+    sample_frames: int = 4,
+    images: str | Path | None = None,
+    stills: str | Path | None = None,
     **scoring: Any,
 ) -> Results:
-    """Run a scoring job and return all its tables.
+    """Run a scoring job and return all its tables. `manifest["skipped"]` says why any is absent.
 
     Args:
         study: a study, or what `load_study` takes.
         models: names, checkpoint files, run or sweep folders, or viewers. With none, only people are scored.
+        clusters: any of `layers`, `only`, `across_methods`, `k_max` and `k`; see `Clustering`.
+        popout_arrays: search arrays of each feature.
+        sample_frames: frames to keep, with their maps and gaze.
+        images: an image, or a folder of them, to keep maps of.
+        stills: a folder of images with keypoints in targets.csv, added to the study's own stills.
         scoring: `frame_step`, `max_pixels` and `precision`; see `Settings`.
     """
-    settings = Settings(**scoring)
+    settings, clustering = Settings(**scoring), Clustering(**clusters or {})
+    shown = ShowingSettings(
+        sample_frames=sample_frames, popout_arrays=popout_arrays, images=images, stills=stills
+    )
     study = study if isinstance(study, Study) else load_study(study)
     entries = [models] if isinstance(models, str | Path | Viewer) else models
     space = fit_space(study, settings.frame_step)
     for note in space.notes:
         log.warning(note)
+    showings = Showings(space, shown)
     viewers = [viewer for entry in entries for viewer in _viewers(entry, study, settings, device)] + [
         Centre()
     ]
     _refuse_twins(viewers)
+    showings.check(viewers)
 
-    scanpaths = watch(space.clips, viewers, settings.frame_step, progress)
+    families = in_families(viewers, clustering)
+    scanpaths = watch(space.clips, families, settings.frame_step, progress)
     scores = pd.concat([score_people(space), score_scanpaths(space, scanpaths)], ignore_index=True)
     by_clip = people_by_clip(space)
     tables = {"scores": scores, "people": people_overall(by_clip, scores), "people_by_clip": by_clip}
-    return Results(tables, describe(space, settings), scanpaths)
+
+    findings = Findings(study.name, tables)
+    compare(findings, study.reference_group)
+    cluster(findings, families, clustering)
+    measure_targets(findings, space, scanpaths)
+    showings.show(findings, viewers, progress)
+    for note in findings.notes:
+        log.warning(note)
+    manifest = describe(space, settings) | {
+        "notes": space.notes + findings.notes,
+        "analyses": {"clusters": asdict(clustering), "popout_arrays": popout_arrays},
+        "skipped": findings.skipped,
+    }
+    return Results(findings.tables, manifest, scanpaths, pictures=findings.arrays)
 
 
 def _viewers(entry: Entry, study: Study, settings: Settings, device: str) -> list[Viewer]:
     if isinstance(entry, Viewer):
         return [entry]
+    if entry == "gbvs":
+        return [Gbvs()]
     return [settings.heads(model, study, choose_device(device)) for model in load_models(entry)]
 
 
@@ -88,7 +126,7 @@ def _refuse_twins(viewers: Sequence[Viewer]) -> None:
     """One network counted twice would pass for two seeds in every comparison."""
     labels = pd.concat([viewer.labels for viewer in viewers], ignore_index=True)
     labels = labels.reindex(columns=["kind", "name", "variant", "seed", "epoch", "layer", "head"])
-    same_name = labels.duplicated(["kind", "name", "epoch", "layer", "head"])
+    same_name = labels.duplicated(VIEWER)
     same_run = labels.seed.notna() & labels.duplicated(["variant", "seed", "epoch", "layer", "head"])
     if (twins := labels.name[same_name | same_run]).size:
         raise InputError(f"The model '{twins.iloc[0]}' is in `models` twice.")

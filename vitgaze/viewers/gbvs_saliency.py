@@ -105,14 +105,19 @@ def _unit(values: Map) -> Map:
     return (values - values.min()) / (np.ptp(values) or 1)
 
 
+def require_size(size: tuple[int, int], what: str) -> None:
+    if min(size) < MIN_SIDE:
+        raise InputError(
+            f"GBVS needs at least {MIN_SIDE} pixels a side, but {what} is {size[0]} × {size[1]}."
+        )
+
+
 def _check(image: NDArray, sets: Sequence[str]) -> None:
     if image.dtype != np.uint8 or image.ndim < 2 or image.shape[2:] not in ((), (3,)):
         raise InputError(
             f"GBVS needs an 8-bit RGB (height, width, 3) or grey image, not {image.dtype} {image.shape}."
         )
-    if min(image.shape[:2]) < MIN_SIDE:
-        height, width = image.shape[:2]
-        raise InputError(f"GBVS needs pictures of at least {MIN_SIDE} pixels a side, not {width} × {height}.")
+    require_size((image.shape[1], image.shape[0]), "the image")
     for channels in sets:
         if len(set(channels) & set(CHANNEL_SETS["all"])) != len(channels) or not channels:
             raise InputError(

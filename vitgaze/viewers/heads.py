@@ -12,7 +12,7 @@ from vitgaze.errors import InputError
 from vitgaze.models.attention import class_attention
 from vitgaze.models.model import Model, normalise
 from vitgaze.viewers.gaze_points import MAX_PIXELS, input_size, peaks
-from vitgaze.viewers.viewer import Frames, Viewer
+from vitgaze.viewers.viewer import Frames, Sight, Viewer
 
 # Tokens per forward pass: a CPU is fastest while activations fit its cache, a GPU when it is full.
 CPU_TOKENS, GPU_TOKENS = 2048, 65_536
@@ -56,6 +56,13 @@ class Heads(Viewer):
 
     def look(self, frames: Frames) -> NDArray[np.float32]:
         return self.gaze(self.attention(frames), frames.size)
+
+    def see(self, frames: Frames) -> Sight:
+        maps = self.attention(frames)
+        return Sight(self.gaze(maps, frames.size), maps.cpu().numpy())
+
+    def for_stills(self) -> "Heads":
+        return Heads(self.model, self.max_pixels, None, self.precision)  # frame_scale is the data set's
 
     def attention(self, frames: Frames) -> Tensor:
         """(frames, layer × head, rows, columns), on the model's device."""

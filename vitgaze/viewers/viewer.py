@@ -36,6 +36,12 @@ class Frames:
         return self._resized[size]
 
 
+@dataclass(frozen=True, eq=False)
+class Sight:
+    gaze: NDArray[np.float32]  # as `Viewer.look` gives it
+    maps: NDArray[np.float32] | None = None  # (frames, scanpaths, rows, columns), each covering its frame
+
+
 class Viewer(ABC):
     """Looks at frames and gives one or more gaze points for each."""
 
@@ -51,3 +57,11 @@ class Viewer(ABC):
     @abstractmethod
     def look(self, frames: Frames) -> NDArray[np.float32]:
         """(frames, scanpaths, xy) in the frames' own pixels; NaN where it looks nowhere."""
+
+    def see(self, frames: Frames) -> Sight:
+        """The gaze with the maps behind it, if the viewer has any."""
+        return Sight(self.look(frames))
+
+    def for_stills(self) -> "Viewer":
+        """The viewer to use on images that are no frames of the study."""
+        return self

@@ -1,0 +1,50 @@
+"""The mean attention maps of head clusters, on any image."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+import numpy as np
+from numpy.typing import NDArray
+
+from vitgaze.errors import InputError
+from vitgaze.models.model import choose_device
+from vitgaze.results.results import Results, read_results
+from vitgaze.studies.pictures import open_pictures
+from vitgaze.viewers.audience import Audience
+from vitgaze.viewers.catalogue import load_models
+from vitgaze.viewers.heads import Heads
+
+
+def cluster_maps(
+    image: NDArray[np.uint8] | str | Path,
+    results: Results | str | Path,
+    models: Sequence[str | Path] | str | Path,
+    device: str = "auto",
+) -> dict[str, NDArray[np.float32]]:
+    """Each cluster's mean map (rows, columns of patches), by its name, such as `dino G1`.
+
+    Args:
+        image: a file, or 8-bit RGB (height, width, 3).
+        results: a folder that `score` wrote, or its `Results`.
+        models: the networks that were clustered, named as they were then.
+    """
+    results = results if isinstance(results, Results) else read_results(results)
+    if "cluster_heads" not in results.tables:
+        raise InputError("These results hold no head clusters.")
+    if isinstance(image, str | Path):
+        [image] = open_pictures([Path(image)], 1.0).frames([0])
+    pixels = np.asarray(image)
+    if pixels.dtype != np.uint8 or pixels.shape[2:] != (3,):
+        raise InputError(
+            f"The image must be 8-bit RGB (height, width, 3), not {pixels.dtype} {pixels.shape}."
+        )
+    entries = [models] if isinstance(models, str | Path) else models
+    networks = [model for entry in entries if entry != "gbvs" for model in load_models(entry)]
+    if not networks:
+        raise InputError("Cluster maps need the networks that were clustered, but `models` holds none.")
+    for network in networks:
+        network.vit.to(choose_device(device))
+    viewers = [Heads(network, results.manifest["scoring"]["max_pixels"]) for network in networks]
+    audience = Audience(viewers, results.tables["cluster_heads"])
+    _, maps = audience.see(pixels)
+    return {name: maps[row] for row, name in audience.labels.query("kind == 'cluster'")["name"].items()}

@@ -1,0 +1,67 @@
+"""The analyses that use the models again once they are scored: on sample frames, stills and search arrays."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+from pydantic import NonNegativeInt
+
+from vitgaze.checked import checked
+from vitgaze.scoring.findings import Findings
+from vitgaze.scoring.gallery import Gallery, sample_frames
+from vitgaze.scoring.space import HumanSpace
+from vitgaze.scoring.stills import read_stills, search, view_stills
+from vitgaze.studies.pictures import frame_files, open_pictures
+from vitgaze.viewers.audience import Audience
+from vitgaze.viewers.gbvs import Gbvs
+from vitgaze.viewers.gbvs_saliency import require_size
+from vitgaze.viewers.viewer import Viewer
+
+
+@checked
+class ShowingSettings:
+    sample_frames: NonNegativeInt
+    popout_arrays: NonNegativeInt  # of each feature
+    images: str | Path | None  # an image, or a folder of them, to keep maps of
+    stills: str | Path | None  # a folder of images with a targets.csv
+
+
+class Showings:
+    """Opens the user's images at once, so that a bad one is refused before the long work."""
+
+    def __init__(self, space: HumanSpace, settings: ShowingSettings) -> None:
+        self.settings, self.space = settings, space
+        self.stills = [
+            *space.study.stills,
+            *(read_stills(Path(settings.stills).expanduser()) if settings.stills else ()),
+        ]
+        path = Path(settings.images).expanduser() if settings.images else None
+        files = [] if path is None else frame_files(path) if path.is_dir() else [path]
+        self.images = {file.name: open_pictures([file], 1.0) for file in files}
+
+    def check(self, viewers: Sequence[Viewer]) -> None:
+        if any(isinstance(viewer, Gbvs) for viewer in viewers):
+            sizes = [(shown.name, shown.stimulus.size) for shown in self.space.clips]
+            sizes += [(still.name, still.stimulus.size) for still in self.stills]
+            for name, size in sizes + [(name, image.size) for name, image in self.images.items()]:
+                require_size(size, f"'{name}'")
+
+    def show(self, findings: Findings, viewers: Sequence[Viewer], progress: bool) -> None:
+        gallery, clusters = Gallery(findings), findings.tables.get("cluster_heads")
+        sample_frames(gallery, Audience(viewers, clusters), self.space, self.settings.sample_frames)
+
+        audience = Audience([viewer.for_stills() for viewer in viewers], clusters)
+        for name, stimulus in self.images.items():
+            [image] = stimulus.frames([0])
+            gallery.add(image, audience, *audience.see(image), "image", name)
+
+        no_model = "no model was scored." if (audience.labels["kind"] == "control").all() else None
+        if no_model or not self.stills:
+            findings.skipped["viewing_stills"] = (
+                no_model or "the study has no stills; see the setting `stills`."
+            )
+        else:
+            view_stills(findings, audience, self.space.study, self.stills, progress)
+        if no_model or not self.settings.popout_arrays:
+            findings.skipped["popout"] = no_model or "popout_arrays is 0."
+        else:
+            search(findings, audience, gallery, self.settings.popout_arrays, progress)

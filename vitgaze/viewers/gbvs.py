@@ -1,0 +1,33 @@
+"""Graph-Based Visual Saliency, as a viewer."""
+
+from collections.abc import Mapping
+from itertools import zip_longest
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+from threadpoolctl import ThreadpoolController
+
+from vitgaze.viewers.gbvs_saliency import CHANNEL_SETS, STILL_CHANNELS, saliency
+from vitgaze.viewers.viewer import Frames, Sight, Viewer
+
+
+class Gbvs(Viewer):
+    """One scanpath per channel set, by default the paper's seven. Frames are seen at their own size."""
+
+    def __init__(self, sets: Mapping[str, str] = CHANNEL_SETS) -> None:
+        self.sets = list(sets.values())
+        self.labels = pd.DataFrame({"kind": "gbvs", "name": list(sets)})
+        self.needs_previous = any(channel in "FM" for channel in "".join(self.sets))
+        self._threads = ThreadpoolController()
+
+    def look(self, frames: Frames) -> NDArray[np.float32]:
+        return self.see(frames).gaze
+
+    def see(self, frames: Frames) -> Sight:
+        with self._threads.limit(limits=1, user_api="blas"):  # the products are too small to share
+            seen = [saliency(*pair, self.sets) for pair in zip_longest(frames.images, frames.previous)]
+        return Sight(np.stack([one.gaze for one in seen]), np.stack([one.maps for one in seen], dtype="f4"))
+
+    def for_stills(self) -> "Gbvs":
+        return Gbvs({"still": STILL_CHANNELS})
