@@ -2,7 +2,7 @@
 
 import difflib
 import re
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, cast
@@ -43,8 +43,9 @@ def configure(command: str, overrides: list[str]) -> DictConfig:
     return cfg
 
 
-def require_complete(cfg: DictConfig) -> None:
-    if missing := sorted(OmegaConf.missing_keys(cfg)):
+def require_complete(cfg: DictConfig, apart_from: Collection[str] = ()) -> None:
+    settings = OmegaConf.masked_copy(cfg, [str(key) for key in cfg if key != "hydra"])
+    if missing := sorted(OmegaConf.missing_keys(settings).difference(apart_from)):
         raise InputError(
             f"Missing setting: add {' and '.join(f'{key}=…' for key in missing)} to the command."
         )

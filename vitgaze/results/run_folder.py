@@ -44,6 +44,10 @@ class RunFolder:
         return self.path / "metrics.csv"
 
     @property
+    def validation(self) -> Path:
+        return self.path / "validation.csv"
+
+    @property
     def unreadable(self) -> Path:
         return self.path / "unreadable.txt"
 

@@ -1,0 +1,2 @@
+# @package _global_
+batch_size: 1024

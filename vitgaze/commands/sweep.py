@@ -1,0 +1,88 @@
+"""`vitgaze train -m`. Hydra lists the jobs and its launcher places them; each runs in a fresh process."""
+
+import json
+import logging
+import os
+import signal
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+from typing import Any
+
+from hydra.core.global_hydra import GlobalHydra
+from hydra.core.hydra_config import HydraConfig
+from hydra.core.override_parser.overrides_parser import OverridesParser
+from hydra.types import RunMode
+from omegaconf import DictConfig
+
+from vitgaze.commands.configuration import ROOT, plain, require_complete
+
+log = logging.getLogger(__name__)
+
+SECONDS_TO_SAVE = 90  # of the 120 that submitit leaves between its signal and the time limit
+
+
+def is_sweep(overrides: list[str]) -> bool:
+    """Whether the configuration itself asks for a sweep, as the experiments do."""
+    return _hydra().get_mode("train", overrides) == RunMode.MULTIRUN
+
+
+def run(overrides: list[str]) -> int:
+    cfg = _hydra().compose_config("train", overrides, RunMode.MULTIRUN)
+    swept = {
+        o.key_or_group for o in OverridesParser.create().parse_overrides(overrides) if o.is_sweep_override()
+    }
+    require_complete(cfg, apart_from=swept)
+    if cfg.out is None:
+        overrides = [*overrides, "out=multirun"]
+    jobs = [job for batch in _hydra().multirun("train", _run_job, overrides) for job in batch]
+    failed = [job for job in jobs if job.return_value]
+    print(f"{len(jobs) - len(failed)} of {len(jobs)} jobs finished, in {cfg.out or 'multirun'}")
+    for job in failed:
+        print(f"Failed with exit code {job.return_value}: {' '.join(job.overrides)}", file=sys.stderr)
+    return 1 if failed else 0
+
+
+def _hydra() -> Any:
+    return GlobalHydra.instance().hydra
+
+
+def _run_job(cfg: DictConfig) -> int:
+    hydra = HydraConfig.get()
+    log.info("\nJob %d: %s", hydra.job.num + 1, " ".join(hydra.overrides.task))
+    config = plain(cfg)
+    if os.environ.get("SLURM_RESTART_COUNT", "0") != "0":
+        config["restart"] = False  # a requeued job carries on with what it began
+    environment = os.environ.copy()
+    if (ROOT / "train.py").exists():  # a checkout, perhaps not installed
+        environment["PYTHONPATH"] = os.pathsep.join(filter(None, [str(ROOT), os.environ.get("PYTHONPATH")]))
+    with tempfile.TemporaryDirectory() as scratch:
+        file = Path(scratch) / "job.json"
+        file.write_text(json.dumps(config))
+        command = [sys.executable, "-P", "-m", "vitgaze.commands.sweep_job", str(file)]
+        with subprocess.Popen(command, stdin=subprocess.PIPE, env=environment) as job:
+            return _wait(job)
+
+
+def _wait(job: subprocess.Popen) -> int:
+    """Wait for a job. If submitit is told that time is up, let the job save before submitit requeues it."""
+    requeue = signal.getsignal(signal.SIGUSR2) if hasattr(signal, "SIGUSR2") else None
+    if not callable(requeue):
+        return job.wait()
+    signalled: list[float] = []
+
+    def pass_on(number: int, frame: Any) -> None:
+        signalled.append(time.monotonic())
+        job.send_signal(number)
+
+    signal.signal(signal.SIGUSR2, pass_on)
+    while job.poll() is None:
+        time.sleep(0.2)
+        if signalled and time.monotonic() - signalled[0] > SECONDS_TO_SAVE:
+            job.kill()  # it resumes from its last periodic checkpoint
+    signal.signal(signal.SIGUSR2, requeue)
+    if signalled and job.returncode:
+        requeue(signal.SIGUSR2, None)
+    return job.returncode

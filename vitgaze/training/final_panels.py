@@ -1,0 +1,46 @@
+"""What W&B gets when a run ends: the series over layers, the heat map and attention pictures."""
+
+from typing import TYPE_CHECKING
+
+import numpy as np
+import pandas as pd
+
+from vitgaze.models.checkpoints import load_checkpoint
+from vitgaze.report.attention_sheet import attention_sheet
+from vitgaze.report.summary import BEST_HEADS
+from vitgaze.report.wandb_log import landmarks, log_figure, log_layers
+from vitgaze.scoring.space import ALL
+from vitgaze.training.crops import Picture, central_crop
+from vitgaze.training.job import Job
+from vitgaze.viewers.heads import Heads
+from vitgaze.viewers.viewer import Frames
+
+if TYPE_CHECKING:
+    from wandb import Run
+
+PICTURES, PICTURE_SIZE = 4, 224
+
+
+def log_final_panels(job: Job, scores: pd.DataFrame, wandb: "Run") -> None:
+    heads = scores[(scores.subset == ALL) & (scores.epoch == job.plan.epochs)].reset_index(drop=True)
+    log_layers(wandb, heads, landmarks(scores, job.run.manifest))
+    best, pictures = heads.nsmallest(BEST_HEADS, "mds_distance"), _pictures(job)
+    if pictures:
+        viewer = Heads(load_checkpoint(job.run.snapshot(job.plan.epochs)), job.scoring.max_pixels)
+        maps = viewer.attention(Frames(pictures)).numpy()[:, best.index]
+        titles = [f"Layer {layer}, head {head}" for layer, head in zip(best.layer, best["head"], strict=True)]
+        log_figure(wandb, "attention", attention_sheet(pictures, maps, titles))
+
+
+def _pictures(job: Job) -> list[Picture]:
+    """Images of the training set, unless the user has asked for the study's frames."""
+    if job.wandb.stimulus_frames and job.space:
+        stimulus = job.space.clips[0].stimulus
+        return list(stimulus.frames(_spread(len(stimulus.frame_times))))
+    images = job.data.validation or job.data.train
+    pictures = (images.read(index) for index in _spread(len(images)))
+    return [central_crop(picture, PICTURE_SIZE) for picture in pictures if picture is not None]
+
+
+def _spread(count: int) -> list[int]:
+    return np.unique(np.linspace(0, count - 1, PICTURES).astype(int)).tolist()

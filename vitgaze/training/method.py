@@ -1,0 +1,128 @@
+"""What all training methods share. A new one gives `augmentation`, `loss` and the backbone to score."""
+
+from contextlib import nullcontext
+from functools import cached_property
+from typing import Any
+
+import torch
+from lightning import LightningModule
+from lightning.pytorch.strategies import ParallelStrategy
+from torch import Tensor
+
+from vitgaze.models.backbone import Architecture, Backbone
+from vitgaze.models.model import normalise
+from vitgaze.training.batches import Augmentation, Batch
+from vitgaze.training.plan import Plan
+from vitgaze.training.randomness import reseed
+from vitgaze.training.schedules import warmup_cosine
+
+
+class Method(LightningModule):
+    """One Lightning batch is one optimiser step: a list of micro-batches whose gradients add up."""
+
+    scored = "backbone"  # the attribute that holds the Backbone to score, validate and keep
+    undecayed: tuple[str, ...] = ()  # name endings without weight decay, beside biases and norms
+    repeats = 1  # how often each image comes in a row
+    batch_multiple = 1  # a micro-batch holds a multiple of this many images
+
+    def __init__(self, architecture: Architecture, plan: Plan) -> None:
+        super().__init__()
+        self.architecture, self.plan = architecture, plan
+        self.automatic_optimization = False
+
+    def augmentation(self) -> Augmentation:
+        """A picklable function from an 8-bit image to its 8-bit views. It may use the global generators."""
+        raise NotImplementedError
+
+    def loss(self, batch: Batch) -> dict[str, Tensor]:
+        """The mean `loss` of a micro-batch, and any other means to log.
+
+        Here the views are normalised, as (images, ..., RGB, height, width).
+        """
+        raise NotImplementedError
+
+    def schedule(self, step: int) -> dict[str, float]:
+        """The `lr` and `weight_decay` of a step, and any other value to log."""
+        lr = warmup_cosine(5e-4, 1e-6, step, self.plan.warmup_steps(None), self.plan.steps)
+        return {"lr": lr, "weight_decay": 0.05}
+
+    def before_update(self) -> None:
+        """Called once per step, with the gradients of the whole batch in place."""
+
+    def after_update(self, schedule: dict[str, float]) -> None:
+        """Called once per step, after the optimiser."""
+
+    def classify(self, features: Tensor) -> Tensor | None:
+        """Class scores from the backbone's features. Without them, validation is by k-NN."""
+        return None
+
+    def diagnose(self, metrics: dict[str, float]) -> str | None:
+        """A warning in words, if recent metrics show that training has gone wrong."""
+        return None
+
+    def tokens_per_image(self) -> int:
+        """How many tokens carry gradients, which decides how many images fit in memory."""
+        return 1 + (self.architecture.image_size // self.architecture.patch_size) ** 2
+
+    def compile_parts(self) -> None:
+        for module in self.modules():
+            if isinstance(module, Backbone):
+                module.compile_blocks()
+
+    @property
+    def scored_backbone(self) -> Backbone:
+        backbone: Any = self.get_submodule(self.scored)
+        return backbone
+
+    def configure_optimizers(self) -> torch.optim.Optimizer:
+        decayed, plain = [], []
+        for name, parameter in self.named_parameters():
+            if parameter.requires_grad:
+                (plain if parameter.ndim < 2 or name.endswith(self.undecayed) else decayed).append(parameter)
+        return torch.optim.AdamW([{"params": decayed}, {"params": plain, "weight_decay": 0.0}], fused=True)
+
+    def training_step(self, batches: list[Batch]) -> dict[str, Any]:
+        optimizer: Any = self.optimizers()
+        schedule, strategy = self.schedule(self.global_step), self.trainer.strategy
+        decayed, plain = optimizer.param_groups
+        decayed["lr"] = plain["lr"] = schedule["lr"]
+        decayed["weight_decay"] = schedule["weight_decay"]
+
+        means: dict[str, Any] = {}
+        for batch in batches:
+            reseed(int(batch.seeds[0]) + 1, self.device)
+            views = [normalise(view.movedim(-1, -3)) for view in batch.views]
+            local = isinstance(strategy, ParallelStrategy) and batch is not batches[-1]
+            with strategy.block_backward_sync() if local else nullcontext():  # type: ignore[attr-defined]
+                values = self.loss(batch._replace(views=views))
+                self.manual_backward(values["loss"] / len(batches))
+            means = {
+                name: means.get(name, 0) + value.detach() / len(batches) for name, value in values.items()
+            }
+        self.before_update()
+        optimizer.step()
+        optimizer.zero_grad()
+        self.after_update(schedule)
+        return means | schedule
+
+    def transfer_batch_to_device(self, batch: Any, device: torch.device, dataloader_idx: int) -> Any:
+        if device.type != "cuda":
+            return batch
+        # On a stream of its own, the copy overlaps the previous step, which the GPU is still working on.
+        main = torch.cuda.current_stream(device)
+
+        def move(tensor: Tensor) -> Tensor:
+            moved = tensor.to(device, non_blocking=True)
+            moved.record_stream(main)
+            return moved
+
+        with torch.cuda.stream(self._copy_stream):
+            moved = [
+                part._replace(views=[*map(move, part.views)], labels=move(part.labels)) for part in batch
+            ]
+        main.wait_stream(self._copy_stream)
+        return moved
+
+    @cached_property
+    def _copy_stream(self) -> torch.cuda.Stream:
+        return torch.cuda.Stream(self.device)

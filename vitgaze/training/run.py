@@ -1,0 +1,148 @@
+"""Carrying out a job: start it, resume it, or find that it is done."""
+
+import logging
+import secrets
+import sys
+import warnings
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from typing import TYPE_CHECKING
+
+from filelock import FileLock, Timeout
+from lightning import Trainer
+
+from vitgaze.errors import InputError
+from vitgaze.report.wandb_log import scored_on, wandb_run, whereabouts
+from vitgaze.results.files import REPLACED, set_aside
+from vitgaze.results.manifest import code_version, digest
+from vitgaze.results.results import write_config
+from vitgaze.results.run_folder import RunFolder
+from vitgaze.training.batches import Steps, Views
+from vitgaze.training.checkpointing import AtomicCheckpointIO, Checkpoints, Snapshots
+from vitgaze.training.final_panels import log_final_panels
+from vitgaze.training.gaze_scores import GazeScores
+from vitgaze.training.job import Job
+from vitgaze.training.method import Method
+from vitgaze.training.monitor import Monitor
+from vitgaze.training.validation import Validation
+
+if TYPE_CHECKING:
+    from wandb import Run
+
+log = logging.getLogger(__name__)
+
+LOCK = ".lock"
+LOCK_WAIT_SECONDS = 8  # the workers of a killed run hold its lock for up to five seconds
+
+
+def train(job: Job) -> bool:
+    """Bring the job's folder to its finished state. Returns whether this process is rank 0."""
+    logging.getLogger("lightning.pytorch.utilities.rank_zero").setLevel(logging.WARNING)
+    warnings.filterwarnings("ignore", ".*LeafSpec.*")  # Lightning's use of a name that torch is retiring
+    run, method = job.run, job.build_method()
+    trainer = job.hardware.trainer(
+        [AtomicCheckpointIO()], max_epochs=job.plan.epochs, enable_progress_bar=sys.stderr.isatty()
+    )
+    views = Views(job.data.train, method.augmentation(), run.unreadable)
+    micro_batch, workers = job.hardware.images_per_pass(method, trainer), job.hardware.loader_workers(trainer)
+    steps = Steps(views, job.plan, method.repeats, micro_batch, workers, trainer)
+    scores = job.space and GazeScores(
+        job.every.score, job.plan.epochs, job.space, job.scoring, run, job.labels
+    )
+    if not trainer.is_global_zero:
+        if job.restart or not run.finished:
+            _fit(job, trainer, method, steps, scores, None)
+        return False
+
+    with _locked(run), ExitStack() as stack:
+        _open_folder(job)
+        if scores:
+            scores.claim()
+        if run.finished and not (scores and scores.unscored()):
+            log.info("%s is finished already; restart=true would begin it again.", run.path.name)
+            return True
+        write_config(job.config, run.path)
+        wandb = stack.enter_context(_wandb(job)) if job.wandb.enabled else None
+        if scores:
+            scores.wandb = wandb
+        if not run.finished:
+            _fit(job, trainer, method, steps, scores, wandb)
+        if scores:
+            scores.catch_up(trainer.strategy.root_device)
+        if scores and wandb:
+            log_final_panels(job, scores.table(), wandb)
+        run.record(finished=True)
+    return True
+
+
+def _fit(
+    job: Job, trainer: Trainer, method: Method, steps: Steps, scores: GazeScores | None, wandb: "Run | None"
+) -> None:
+    run, every, plan = job.run, job.every, job.plan
+    loading = (plan.batch_size // steps.parts, steps.workers)
+    # In this order: nothing is saved before it is found finite, and a saved epoch has all its results.
+    trainer.callbacks += [  # type: ignore[attr-defined]
+        Monitor(every.log_steps, steps, run, wandb),
+        Snapshots(every.snapshot, plan.epochs, run, job.labels),
+        Validation(every.validate, plan.epochs, job.data, job.leave_one_out, loading, run, wandb),
+        *([scores] if scores else []),
+        Checkpoints(run, job.labels, every.checkpoint_minutes, every.log_steps),
+    ]
+    resume = run.checkpoint if run.checkpoint.exists() and not job.restart else None
+    if trainer.is_global_zero:
+        devices = f"{trainer.world_size} {trainer.strategy.root_device.type}"
+        log.info(
+            f"{'Resuming' if resume else 'Training'} {run.path.name}: {plan.images:,} images, "
+            f"{plan.epochs} epochs of {plan.steps_per_epoch:,} steps; batch {plan.batch_size} = {devices} × "
+            f"{steps.parts // trainer.world_size} pass(es) × {loading[0]} images; {trainer.precision}."
+        )
+    if job.hardware.compiles(method):
+        method.compile_parts()
+    trainer.fit(method, steps, ckpt_path=resume)
+
+
+@contextmanager
+def _locked(run: RunFolder) -> Iterator[None]:
+    run.path.mkdir(parents=True, exist_ok=True)
+    try:
+        lock = FileLock(run.path / LOCK).acquire(timeout=LOCK_WAIT_SECONDS)
+    except Timeout as error:
+        raise InputError(f"{run.path} is in use by another process.") from error
+    with lock:
+        yield
+
+
+def _open_folder(job: Job) -> None:
+    run = job.run
+    if job.restart:
+        contents = [path for path in run.path.iterdir() if path.name not in (LOCK, REPLACED)]
+        if archive := set_aside(contents, run.path):
+            log.warning("Beginning again. Moved the earlier run to %s", archive)
+    if not (manifest := run.manifest):
+        tables = ["scores", "metrics", "validation"]
+        run.record(
+            command="train", **job.labels, recipe=job.recipe, tables=tables, attempt=secrets.token_hex(8)
+        )
+    elif digest(manifest["recipe"]) != digest(job.recipe):
+        raise InputError(f"{run.path} holds a run with another recipe. Move it, or choose another `out`.")
+    elif (maker := manifest["versions"]["vitgaze"]) != code_version():
+        log.warning("%s was made by other code (%s; this is %s).", run.path.name, maker, code_version())
+        if not run.finished:
+            run.record(resumed_by=sorted({*manifest.get("resumed_by", []), code_version()}))
+
+
+@contextmanager
+def _wandb(job: Job) -> Iterator["Run"]:
+    """The run continues under one id until it is restarted, or scored on something else."""
+    manifest = job.run.manifest
+    config = job.labels | {
+        "depth": job.architecture.depth,
+        "scored_on": scored_on(manifest),
+        "command": "train",
+    }
+    identity = digest([manifest["attempt"], config["scored_on"]])[:16]
+    with wandb_run(
+        job.wandb, job.run.path, config | {"recipe": job.recipe}, id=identity, resume="allow"
+    ) as wandb:
+        log.info("W&B: %s", whereabouts(wandb))
+        yield wandb

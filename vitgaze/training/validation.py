@@ -1,0 +1,115 @@
+"""Accuracy on held-out images: top-1 where the method classifies, else k-NN on its features."""
+
+import logging
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+import numpy as np
+import pandas as pd
+import torch
+import torch.nn.functional as F
+from lightning import Trainer
+from torch import Tensor
+
+from vitgaze.models.model import normalise
+from vitgaze.results.run_folder import RunFolder
+from vitgaze.results.tables import read_table, write_table
+from vitgaze.training.batches import Views
+from vitgaze.training.crops import Picture, central_crop
+from vitgaze.training.images import Images, ImageSet
+from vitgaze.training.method import Method
+from vitgaze.training.periodic import Periodic
+from vitgaze.training.ranks import gather
+
+if TYPE_CHECKING:
+    from wandb import Run
+
+log = logging.getLogger(__name__)
+
+NEIGHBOURS, TEMPERATURE = 20, 0.07
+SIMILARITIES_AT_ONCE = 2**26
+
+
+def knn_accuracy(bank: Tensor, bank_labels: Tensor, queries: Tensor, labels: Tensor) -> float:
+    """DINO's weighted vote of the nearest by cosine. If `queries` is `bank`, none votes for itself."""
+    leave_one_out = queries is bank
+    bank, queries = F.normalize(bank.float()), F.normalize(queries.float())
+    rows, classes, correct = max(1, SIMILARITIES_AT_ONCE // len(bank)), int(bank_labels.max()) + 1, 0
+    for start in range(0, len(queries), rows):
+        similarity = queries[start : start + rows] @ bank.T
+        if leave_one_out:
+            similarity.diagonal(start).fill_(-torch.inf)
+        nearest = similarity.topk(min(NEIGHBOURS, len(bank)))
+        votes = similarity.new_zeros(len(similarity), classes)
+        votes.scatter_add_(1, bank_labels[nearest.indices], (nearest.values / TEMPERATURE).exp())
+        correct += int((votes.argmax(1) == labels[start : start + rows]).sum())
+    return correct / len(queries)
+
+
+@dataclass(frozen=True)
+class CentralView:
+    size: int
+
+    def __call__(self, image: Picture) -> list[Picture]:
+        return [central_crop(image, self.size)]
+
+
+class Validation(Periodic):
+    def __init__(
+        self,
+        every: int | None,
+        epochs: int,
+        data: ImageSet,
+        leave_one_out: bool,
+        loading: tuple[int, int],  # images per pass, and workers
+        run: RunFolder,
+        wandb: "Run | None",
+    ) -> None:
+        super().__init__(every, epochs)
+        self.data, self.leave_one_out, self.loading, self.run, self.wandb = (
+            data,
+            leave_one_out,
+            loading,
+            run,
+            wandb,
+        )
+
+    @torch.no_grad()
+    def act(self, trainer: Trainer, method: Method, epoch: int) -> None:
+        if self.data.validation is None:
+            return
+        features, labels = self._embed(self.data.validation, trainer, method)
+        if (logits := method.classify(features)) is not None:
+            accuracy = {"top1": (logits.argmax(1) == labels).double().mean().item()}
+        else:
+            bank, bank_labels = self._embed(self.data.train, trainer, method)
+            accuracy = {"knn_top1": knn_accuracy(bank, bank_labels, features, labels)}
+            if self.leave_one_out:
+                bank, bank_labels = torch.cat([bank, features]), torch.cat([bank_labels, labels])
+                accuracy["knn_leave_one_out"] = knn_accuracy(bank, bank_labels, bank, bank_labels)
+        if not trainer.is_global_zero:
+            return
+        earlier = [read_table(self.run.validation)] if self.run.validation.exists() else []
+        table = pd.concat([*earlier, pd.DataFrame([{"epoch": epoch, **accuracy}])])
+        write_table(table.drop_duplicates("epoch", keep="last").sort_values("epoch"), self.run.validation)
+        log.info("Epoch %d: %s", epoch, ", ".join(f"{name} {value:.1%}" for name, value in accuracy.items()))
+        if self.wandb:
+            self.wandb.log({"epoch": epoch} | {f"val/{name}": value for name, value in accuracy.items()})
+
+    def _embed(self, images: Images, trainer: Trainer, method: Method) -> tuple[Tensor, Tensor]:
+        """Features and labels of all readable images. Each rank does a share."""
+        (size, workers), backbone, device = self.loading, method.scored_backbone, method.device
+        rows = np.c_[np.arange(len(images)), np.zeros(len(images), int)]
+        wanted = np.split(rows, range(size, len(rows), size))[trainer.global_rank :: trainer.world_size]
+        views = Views(images, CentralView(backbone.architecture.image_size), self.run.unreadable)
+        parts, was_training = [], backbone.training
+        backbone.eval()
+        # Eager, since each new batch size would be compiled afresh.
+        with trainer.precision_plugin.forward_context(), torch.compiler.set_stance("force_eager"):
+            for asked, batch in zip(wanted, views.load(wanted, workers, device), strict=True):
+                features = backbone(normalise(batch.views[0].to(device, non_blocking=True).movedim(-1, -3)))
+                own = torch.from_numpy(batch.indices == asked[:, 0])  # a stand-in must not count twice
+                parts.append((features.float().cpu()[own], batch.labels[own]))
+        backbone.train(was_training)
+        all_features, labels = zip(*(part for share in gather(parts) for part in share), strict=True)
+        return torch.cat(all_features).to(device), torch.cat(labels).to(device)
