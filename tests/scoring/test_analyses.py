@@ -151,6 +151,16 @@ def test_stills_are_measured_with_the_same_equations(job):
     assert found["r"].item() == pytest.approx(faces["proportion_x"].corr(faces["proportion_y"]))
 
 
+def test_a_study_can_bring_its_own_stills(tmp_path, stills):
+    (tmp_path / "targets.csv").write_text((stills / "targets.csv").read_text())
+    listed = [{"image": str(stills / f"animal{n}.png")} for n in range(2)]
+    study = write_study(tmp_path, targets="targets.csv", stills=listed, viewing_sigma=15)
+    results = vitgaze.analyse(study, [Stare("at the first eye", (63.5, 63.5)), network(tmp_path)], **QUICK)
+    found = proportions(results.tables["viewing_stills"], "at the first eye")
+    assert found["face"] == pytest.approx((1 + np.exp(-2)) / 2, abs=1e-6)
+    assert {"viewing", "face_correlations"} < results.manifest["skipped"].keys()
+
+
 def test_popout_rates_are_given_for_heads_clusters_and_gbvs(job):
     rates = job.tables["popout"]
     assert rates.groupby("kind").size().to_dict() == {"vit": 5 * 54, "cluster": 30, "gbvs": 5, "control": 5}
@@ -245,7 +255,8 @@ def test_people_alone_are_compared(demo):
 
 def test_what_does_not_apply_is_skipped_aloud_and_the_rest_runs(tmp_path, capsys):
     command = ["score", "gaze=custom", f"gaze.path={write_study(tmp_path)}", "logger=none", "popout_arrays=1"]
-    assert main([*command, f"models=[{network(tmp_path, depth=1)}]", f"out={tmp_path / 'one'}"]) == 0
+    command += ["clusters.layers={2:[2],8:[7,8]}", "clusters.only={method:[dino]}"]
+    assert main([*command, f"models=[{network(tmp_path, depth=2)}]", f"out={tmp_path / 'one'}"]) == 0
     assert main([*command, "models=[]", f"out={tmp_path / 'none'}"]) == 0
     printed = capsys.readouterr().out
     one, none = (vitgaze.read_results(tmp_path / name) for name in ("one", "none"))
