@@ -27,7 +27,8 @@ def frame_number(frame):
 def write_study(folder, participants=4, clips=("a",), frames=10, size=(128, 96), seed=0, gaze=None, **keys):
     """Write numbered 10 Hz clips, random gaze at 50 Hz (or the table `gaze`) and study.yaml; return its path.
 
-    Participants are p1, p2, …; further keywords become keys of the study file.
+    Participants are p1, p2, …; further keywords become keys of the study file, except that
+    `participants_table` and `targets_table` give the text of those tables.
     """
     folder.mkdir(parents=True, exist_ok=True)
     for clip in clips:
@@ -40,6 +41,10 @@ def write_study(folder, participants=4, clips=("a",), frames=10, size=(128, 96),
         points = np.random.default_rng(seed).uniform(0.1, 0.9, (len(rows), 2)) * size
         gaze = pd.DataFrame(points.round(2), rows, ["x", "y"]).reset_index()
     gaze.to_csv(folder / "gaze.csv", index=False)
+    for table in ("participants", "targets"):
+        if text := keys.pop(f"{table}_table", None):
+            (folder / f"{table}.csv").write_text(text)
+            keys[table] = f"{table}.csv"
     listed = [{"name": clip, "video": f"{clip}.mp4"} for clip in clips]
     path = folder / "study.yaml"
     path.write_text(yaml.safe_dump({"name": "tiny", "clips": listed, "gaze": "gaze.csv"} | keys))

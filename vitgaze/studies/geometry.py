@@ -33,9 +33,8 @@ def to_stimulus_pixels(
     if origin != "top_left":  # y points up
         pixels = pixels * (1, -1) + extent * {"bottom_left": (0, 1), "centre": (0.5, 0.5)}[origin]
     if isinstance(placement, str):
-        shown = (
-            size * {"fit": (extent / size).min(), "stretch": extent / size, "native": np.ones(2)}[placement]
-        )
+        zoom = {"fit": (extent / size).min(), "stretch": extent / size, "native": 1.0}[placement]
+        shown = np.multiply(size, zoom)
         corner = (extent - shown) / 2
     else:
         corner, shown = np.reshape(placement, (2, 2))

@@ -23,8 +23,14 @@ def check_sheets(study: Study) -> Iterator[Figure]:
     for first in range(0, len(study.clips), CLIPS_PER_SHEET):
         clips = study.clips[first : first + CLIPS_PER_SHEET]
         with mpl.rc_context({"text.parse_math": False, "font.size": 9}):  # a $ in a name is not a formula
-            figure = Figure((19, 2.5 * len(clips) + 0.6), layout="constrained")
-            figure.suptitle(f"{study.name}: gaze should lie on what draws the eye, and follow it", size=12)
+            inches = 2.6 * len(clips) + 1
+            figure = Figure((19, inches))
+            figure.subplots_adjust(0.02, 0.7 / inches, 0.99, 1 - 0.7 / inches, wspace=0.14, hspace=0.35)
+            figure.suptitle(
+                f"{study.name}: gaze should lie on what draws the eye, and follow it",
+                y=1 - 0.1 / inches,
+                size=12,
+            )
             rows = figure.subplots(len(clips), MOMENTS + 2, squeeze=False)
             for clip, (*panels, spread, tracked) in zip(clips, rows, strict=True):
                 dots = np.array([colours[study.groups[person]] for person in clip.participants])
@@ -37,7 +43,7 @@ def check_sheets(study: Study) -> Iterator[Figure]:
                     for colour in colours.values()
                 ]
                 labels = [group or "no group" for group in groups]
-                figure.legend(keys, labels, loc="outside lower center", ncols=len(COLOURS), frameon=False)
+                figure.legend(keys, labels, loc="lower center", ncols=len(COLOURS), frameon=False)
         yield figure
 
 

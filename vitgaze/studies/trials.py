@@ -13,7 +13,7 @@ from vitgaze.studies.exports import RECTANGLE, Export
 from vitgaze.studies.names import ClipNames, listing, template_pattern
 from vitgaze.studies.study_file import GazeBlock
 
-Rows = dict[str, NDArray[np.float64]]  # time, x and y; duration and RECTANGLE where the export has them
+Rows = dict[str, NDArray[np.floating]]  # time, x and y; duration and RECTANGLE where the export has them
 
 
 @dataclass(frozen=True, eq=False)
@@ -60,6 +60,7 @@ class Cutter:
                 previous = tuple(keys.iloc[-1])
                 keys["run"] = run + changed.cumsum()
                 run += changed.sum()
+            piece = piece.astype({name: np.float32 for name in ("x", "y", *RECTANGLE) if name in piece})
             columns = {name: piece[name].to_numpy() for name in piece if name not in ("participant", "clip")}
             for key, chosen in keys.groupby(list(keys), sort=False).indices.items():
                 key = key if isinstance(key, tuple) else (key,)

@@ -24,7 +24,8 @@ from vitgaze.studies.limits import MAX_FRAMES, MAX_PIXELS, MAX_SECONDS
 
 VIDEO_SUFFIXES = (".mp4", ".m4v", ".mov", ".avi", ".mkv", ".webm", ".mpg", ".mpeg", ".wmv")
 SLACK = 0.25  # seconds by which a whole file may fall short of the duration in its header
-PATIENCE = 120.0  # seconds that the decoder may take to reach the next wanted frame
+PATIENCE = 120.0  # seconds that the decoder may take for each thousand frames up to the one awaited
+BUFFER_BYTES = 192 * 2**20  # of decoded frames waiting for their consumer
 
 
 @dataclass(frozen=True, eq=False)
@@ -44,11 +45,15 @@ class Video:
         if wanted != sorted(set(wanted)) or wanted[0] < 0 or wanted[-1] >= len(self.frame_times):
             raise IndexError(f"frame indices must rise and lie between 0 and {len(self.frame_times) - 1}")
         # Run by path, so that the process imports decord and nothing of this package.
-        command = [sys.executable, "-P", str(Path(__file__).with_name("decoder.py")), str(self.path)]
+        command = [sys.executable, "-P", str(Path(__file__).with_name("decoder.py"))]
         with tempfile.TemporaryFile() as request, tempfile.TemporaryFile() as log:
-            request.write(json.dumps(wanted).encode())
+            request.write(
+                json.dumps({"path": str(self.path), "wanted": wanted, "buffer_bytes": BUFFER_BYTES}).encode()
+            )
             request.seek(0)
-            with subprocess.Popen(command, stdin=request, stdout=subprocess.PIPE, stderr=log) as decoder:
+            with subprocess.Popen(
+                command, stdin=request, stdout=subprocess.PIPE, stderr=log, pipesize=2**20
+            ) as decoder:
                 try:
                     for index in wanted:
                         yield self._receive(decoder, index, log)
@@ -57,7 +62,7 @@ class Video:
 
     def _receive(self, decoder: subprocess.Popen[Any], index: int, log: IO[bytes]) -> NDArray[np.uint8]:
         pipe: Any = decoder.stdout
-        watchdog = threading.Timer(PATIENCE, decoder.kill)
+        watchdog = threading.Timer(PATIENCE * (1 + index // 1000), decoder.kill)
         watchdog.start()
         try:
             height, width = map(int, pipe.readline().split() or (0, 0))
@@ -106,6 +111,7 @@ def _measure(path: Path) -> tuple[tuple[int, int], list[float]]:
                 if frame.is_corrupt or frame.pts is None:
                     raise InputError(f"Frame {len(starts)} of {path} is damaged or has no timestamp.")
                 if not starts:
+                    _check_rotation(container, frame, path)
                     size = _displayed_size(frame, stream.sample_aspect_ratio or Fraction(1))
                 starts.append(frame.pts)
                 sizes.add((frame.width, frame.height))
@@ -150,6 +156,15 @@ def _check_packets(container: av.container.InputContainer, path: Path) -> None:
     if reached < promised - SLACK:
         raise InputError(
             f"{path} is cut short: it promises {promised:.2f} s, but ends after {reached:.2f} s."
+        )
+
+
+def _check_rotation(container: av.container.InputContainer, frame: av.VideoFrame, path: Path) -> None:
+    """decord turns MP4 and MOV upright. Its versions, like players, disagree about other containers."""
+    tags = {key.lower(): value for key, value in container.streams.video[0].metadata.items()}
+    if (frame.rotation or tags.get("rotate", "0") != "0") and "mov" not in container.format.name:
+        raise InputError(
+            f"{path} is marked as rotated, which is read only from MP4 and MOV. {_convert(path)}"
         )
 
 

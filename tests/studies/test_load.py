@@ -1,0 +1,273 @@
+"""Study files and their tables, from text to Study."""
+
+import numpy as np
+import pandas as pd
+import pytest
+from PIL import Image
+
+from tests.studies.synthetic import numbered_frame, write_study
+from vitgaze.errors import InputError
+from vitgaze.studies import assembly, tables
+from vitgaze.studies.load import load_study
+from vitgaze.studies.study import Segment
+
+PEOPLE = "participant,group\nNA,TD\n007,ASD\n7,TD\n"
+TARGETS = "clip,frame,person,target,part,x,y\na,0,ann,left,eye,10.5,20\na,9,ann,lips,mouth,11,30.25\n"
+
+
+@pytest.fixture
+def study(tmp_path):
+    path = write_study(
+        tmp_path, 3, ("a", "b"), participants_table=PEOPLE, targets_table=TARGETS, reference_group="TD"
+    )
+    edit_gaze(path, lambda gaze: gaze.replace({"p1": "007", "p2": "7", "p3": "NA"}))
+    return path
+
+
+def edit_gaze(study, change):
+    path = study.with_name("gaze.csv")
+    gaze = pd.read_csv(path, dtype={"participant": str}, keep_default_na=False, na_values=[""])
+    change(gaze).to_csv(path, index=False)
+
+
+def edit_text(path, old, new):
+    assert old in path.read_text()
+    path.write_text(path.read_text().replace(old, new, 1))
+
+
+def test_names_stay_text_and_follow_the_participants_table(study):
+    loaded = load_study(study)
+    assert list(loaded.groups.items()) == [("NA", "TD"), ("007", "ASD"), ("7", "TD")]
+    rows = pd.read_csv(study.with_name("gaze.csv"), dtype={"participant": str}).query("participant == '007'")
+    np.testing.assert_allclose(loaded.clips[1].gaze[1], rows[rows["clip"] == "b"][["x", "y"]], rtol=1e-6)
+    assert loaded.clips[0].frame_on_screen.tolist() == np.repeat(range(10), 5).tolist()
+    assert loaded.targets.iloc[1].tolist() == ["a", 9, "ann", "lips", "mouth", 11, 30.25]
+    assert loaded.notes == ()
+
+
+def first_line(change):
+    return lambda text: change(text.partition("\n")[0]) + "\n" + text.partition("\n")[2]
+
+
+SAVED = {
+    "semicolons": lambda text: text.replace(",", ";"),
+    "decimal commas": lambda text: text.replace(",", ";").replace(".", ","),
+    "tabs and decimal commas": lambda text: text.replace(",", "\t").replace(".", ","),
+    "quoted decimal commas": lambda text: (
+        '"' + text.strip().replace(",", '","').replace("\n", '"\n"').replace(".", ",") + '"'
+    ),
+    "header case": first_line(str.title),
+    "title": lambda text: "Study 2, final\n\n" + text,
+    "empty rows": lambda text: text.replace("\n", "\n\n,,\n"),
+    "spaces": lambda text: text.replace(",", " , "),
+    "empty columns": lambda text: "," + text.strip().replace("\n", ",,\n,") + ",,",
+    "Windows": lambda text: "\ufeff" + text.replace("\n", "\r\n"),
+    "old Mac": lambda text: text.replace("\n", "\r"),
+}
+
+
+@pytest.mark.parametrize("form", SAVED)
+def test_tables_as_people_save_them(study, form, monkeypatch):
+    clean = load_study(study)
+    monkeypatch.setattr(tables, "CELLS_AT_ONCE", 900)  # several pieces
+    for table in study.parent.glob("*.csv"):
+        table.write_bytes(SAVED[form](table.read_text()).encode())
+    saved = load_study(study)
+    assert saved.fingerprint == clean.fingerprint
+    pd.testing.assert_frame_equal(saved.targets, clean.targets)
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_row_order_and_letter_case_do_not_matter(study, seed):
+    clean = load_study(study)
+    edit_gaze(study, lambda gaze: gaze.sample(frac=1, random_state=seed).replace({"NA": "na", "a": "A.mp4"}))
+    edit_text(study.with_name("participants.csv"), "7,TD", "7,td")
+    assert load_study(study).fingerprint == clean.fingerprint
+
+
+def test_a_study_file_as_people_type_it(study):
+    study.write_bytes(
+        "\ufeffName: 007\r\nCLIPS:\r\n  - Video: .\\a.mp4\r\n    onset: 0,1\r\n    genre: NO\r\n"
+        "gaze: gaze.csv\r\nparticipants: participants.csv\r\nreference group: td\r\ntargets:\r\n".encode()
+    )
+    loaded = load_study(study.parent)
+    assert (loaded.name, loaded.clips[0].genre, loaded.reference_group) == ("007", "NO", "TD")
+    assert loaded.recordings["start"].tolist() == [-0.1] * 3
+    assert "Left out the gaze on b" in loaded.notes[0]
+
+
+def test_an_ambiguous_number_is_settled_by_the_study_file(tmp_path):
+    study = write_study(tmp_path, size=(1600, 96))
+    rows = "".join(f"p{n};a;0;1;1,250;50\n" for n in range(3))
+    (tmp_path / "gaze.csv").write_text("participant;clip;time;duration;x;y\n" + rows)
+    with pytest.raises(InputError, match=r"'1,250' may have a decimal mark"):
+        load_study(study)
+    text = study.read_text()
+    for mark, x in {",": 1.25, ".": 1250}.items():
+        study.write_text(f'{text}decimal: "{mark}"')
+        assert load_study(study).clips[0].gaze[0, 0, 0] == x
+
+
+def test_another_encoding_has_to_be_named(study):
+    study.with_name("participants.csv").write_bytes(PEOPLE.replace("ASD", "âgé").encode("cp1252"))
+    with pytest.raises(InputError, match=r"participants.csv is not utf-8"):
+        load_study(study)
+    study.write_text(study.read_text() + "encoding: cp1252")
+    assert load_study(study).groups["007"] == "âgé"
+
+
+@pytest.mark.parametrize(
+    ("file", "old", "new", "message"),
+    [
+        ("study.yaml", "gaze.csv", "gone.csv", "gone.csv does not exist"),
+        ("study.yaml", "a.mp4", "gone.mp4", "gone.mp4 does not exist"),
+        ("study.yaml", "gaze.csv", "p*.asc", "No file matches"),
+        ("study.yaml", "video: a.mp4", "vidoe: a.mp4", "clips > 1: unknown key 'vidoe'"),
+        ("study.yaml", "video: a.mp4", "image: a.png", "an image and its duration"),
+        ("study.yaml", "name: b", "name: A", "Two clips"),
+        ("study.yaml", "name: tiny", "name: tiny\nName: other", "Name is given twice"),
+        ("study.yaml", "name: tiny", "name: [", "not valid YAML"),
+        ("study.yaml", "name: tiny", "sample_rate: 1e9", "sample_rate"),
+        ("study.yaml", "name: tiny", "#" * 2**20, "too large"),
+        ("study.yaml", "group: TD", "group: adults", "groups in the participants table are: TD, ASD"),
+        ("study.yaml", "gaze.csv", "{files: gaze.csv, columns: {time: t}}", "time_unit must be stated"),
+        ("study.yaml", "gaze.csv", "{files: gaze.csv, columns: {x: y, y: x}}", "coordinates must be stated"),
+        ("study.yaml", "gaze.csv", "{files: gaze.csv, columns: {valid: ok}}", "no column 'ok'"),
+        ("study.yaml", "gaze.csv", "{files: gaze.csv, coordinates: screen_pixels}", "where the clip sat"),
+        ("study.yaml", "gaze.csv", "{files: gaze.csv, screen: [800, 600]}", "do not apply"),
+        ("study.yaml", "gaze.csv", "{files: gaze.csv, format: pupil}", "unknown format"),
+        ("gaze.csv", "time,x", "when,x", "no column 'time'. Its columns are: participant, clip, when"),
+        ("gaze.csv", "participant,", "subject,", "no column 'participant'"),
+        ("gaze.csv", "x,y", "x,y,X", "two columns named 'x'"),
+        ("gaze.csv", "007,a,0.02,", "007,a,soon,", "line 3: 'soon' in column 'time' is not a number"),
+        ("gaze.csv", "007,a,0.02,", "007,a,0,02,", "line 3: there are more cells"),
+        ("gaze.csv", "007,a,0.02,", "007,a,,", "line 3: there is gaze but no time"),
+        ("gaze.csv", "007,a,0.02,", ",a,0.02,", "line 3: the participant is empty"),
+        ("gaze.csv", "007,a,0.02,", '"007,a,0.02,', "cannot be read"),
+        ("participants.csv", "007,ASD\n", "", "lacks 007"),
+        ("participants.csv", "7,TD", "7,TD\n7,ASD", "line 5: this participant"),
+        ("targets.csv", "a,9", "a,10", "line 3: the clip has no such frame"),
+        ("targets.csv", "a,9,ann,lips", "a,0,ann,left", "line 3: this target already"),
+    ],
+    ids=lambda value: value[:20],
+)
+def test_bad_input_names_its_cause(study, file, old, new, message):
+    edit_text(study.with_name(file), old, new)
+    with pytest.raises(InputError, match=message):
+        load_study(study)
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_damaged_files_load_or_raise_input_errors(study, seed):
+    rng = np.random.default_rng(seed)
+    path = sorted([study, *study.parent.glob("*.csv")])[seed]
+    clean, refused = path.read_bytes(), 0
+    for _ in range(15):
+        cut = rng.integers(min(len(clean), 200))
+        junk = bytes(rng.choice(list(b'\n,;"-.e9:[{\0\xff'), rng.integers(4)).tolist())
+        path.write_bytes(clean[:cut] + junk + clean[cut + rng.choice([0, 3, 10**6]) :])
+        try:
+            load_study(study)
+        except InputError:
+            refused += 1
+    assert refused
+
+
+def test_poor_recordings_and_people_with_none_are_left_out_by_name(study):
+    def lose(gaze):
+        lost = (gaze["participant"] == "7") | (gaze["participant"] == "NA") & (gaze["clip"] == "a")
+        return gaze.assign(x=gaze["x"].mask(lost & (gaze["time"] > 0.19)))
+
+    edit_gaze(study, lose)
+    loaded = load_study(study)
+    assert [clip.participants for clip in loaded.clips] == [("007",), ("NA", "007")]
+    assert loaded.participants == ("NA", "007")
+    assert {"Left out NA on a: valid on 20% of the clip.", "Left out 7: no usable recording."} < {
+        *loaded.notes
+    }
+    assert len(load_study(study, min_valid=0.2).participants) == 3
+
+
+def test_a_second_viewing_is_never_mixed_with_the_first(study):
+    first = load_study(study).clips[0].gaze
+    edit_gaze(study, lambda gaze: pd.concat([gaze, gaze.assign(x=gaze["x"] + 1, time=gaze["time"] + 0.001)]))
+    with pytest.raises(InputError, match="007 has more than one recording of a"):
+        load_study(study)
+    text = study.read_text()
+    for keep, shift in {"first": 0, "last": 1}.items():
+        study.write_text(f"{text}repeats: {keep}")
+        np.testing.assert_allclose(load_study(study).clips[0].gaze[..., 0], first[..., 0] + shift, rtol=1e-6)
+
+
+@pytest.mark.parametrize(
+    ("change", "cause"),
+    [
+        (lambda g: g.assign(time=g["time"] * 1000), "Are times in ms"),
+        (lambda g: g.assign(time=g["time"] / 1000), "time_unit too small"),
+        (lambda g: g.assign(time=g["time"] + 5400), "does not overlap the clip in time"),
+        (lambda g: g.assign(time=g["time"].round(1)), "round the times"),
+        (lambda g: g.assign(duration=20), "duration in another unit"),
+        (lambda g: g.assign(x=g["x"] / 128, y=g["y"] / 96), "from 0 to 1"),
+        (lambda g: g.assign(x=g["x"] * 1920, y=g["y"] * 1080), "pixels rather than fractions"),
+        (lambda g: g.assign(x=g["x"] - 64, y=48 - g["y"]), "origin the centre"),
+        (lambda g: g.assign(x=g["x"] + 896, y=g["y"] + 492), "screen pixels"),
+        (lambda g: g.assign(x=np.nan), "No recording is valid"),
+    ],
+)
+def test_plainly_wrong_gaze_is_refused_with_its_likely_cause(study, change, cause):
+    edit_gaze(study, change)
+    with pytest.raises(InputError, match=cause):
+        load_study(study)
+    assert cause in load_study(study, strict=False).faults[0]
+
+
+@pytest.mark.parametrize(
+    ("change", "doubt"),
+    [
+        (
+            lambda g: g.assign(x=g["x"].mask(g["time"] < 0.15, 0), y=g["y"].mask(g["time"] < 0.15, 0)),
+            "missing_values",
+        ),
+        (lambda g: g.assign(x=g["x"] + 900 * (g["participant"] == "7")), "Kept, but the gaze of 7 on a"),
+        (lambda g: g.assign(x=g["x"] * 1.5), "off the frame over 15%"),
+        (lambda g: g.assign(time=g["time"] / 2), "covers under 80%"),
+        (lambda g: g.assign(time=g["time"] * 4), "past the clip's end"),
+        (lambda g: g.iloc[::10], "If rows are fixations"),
+        (lambda g: g.assign(x=11, y=96 - 25), "upside down"),
+    ],
+)
+def test_doubtful_gaze_is_kept_and_noted(study, change, doubt):
+    edit_gaze(study, change)
+    loaded = load_study(study)
+    assert len(loaded.participants) == 3
+    assert doubt in " ".join(loaded.notes)
+
+
+def test_images_frames_segments_and_stills(tmp_path):
+    study = write_study(
+        tmp_path, clips=("a", "b"), targets_table=TARGETS.replace("a,0", "cat,0").replace("a,9", "b,1")
+    )
+    (tmp_path / "b").mkdir()
+    for name in ("a.png", "cat.png", "b/1.png", "b/2.png"):
+        Image.fromarray(numbered_frame(0)).save(tmp_path / name)
+    study.write_text(
+        "clips:\n- {image: a.png, duration: 0.9}\n"
+        "- {frames: b, frame_rate: 2, segments: [{name: end, first: 1, last: 1, use: switching}]}\n"
+        "stills: [{image: cat.png}]\ngaze: gaze.csv\ntargets: targets.csv\nsample_rate: 10"
+    )
+    loaded = load_study(study)
+    assert [clip.frame_on_screen.tolist() for clip in loaded.clips] == [[0] * 9, [0] * 5 + [1] * 5]
+    assert (loaded.clips[1].segments, loaded.switching_segments) == ((Segment("end", 1, 1),), ("end",))
+    assert (list(loaded.stills[0].targets["target"]), list(loaded.targets["target"])) == (["left"], ["lips"])
+
+
+def test_the_fingerprint_follows_the_data_and_not_its_place(tmp_path):
+    one, moved = (load_study(write_study(tmp_path / name)).fingerprint for name in ("one", "two [é]"))
+    assert one == moved != load_study(write_study(tmp_path / "other", seed=1)).fingerprint
+
+
+def test_a_study_past_the_limit_is_refused(study, monkeypatch):
+    monkeypatch.setattr(assembly, "MAX_GAZE_POINTS", 299)
+    with pytest.raises(InputError, match="Lower its sample_rate"):
+        load_study(study)
+    assert load_study(study, sample_rate=25).clips[0].gaze.shape == (3, 25, 2)
