@@ -1,0 +1,35 @@
+"""GBVS, the cluster vote, and what clustering adds to watching. All on the CPU."""
+
+from collections.abc import Iterator
+
+import numpy as np
+import torch
+from scipy.spatial.distance import cdist
+
+from benchmarks.pictures import picture
+from benchmarks.timing import Row, per_second
+from vitgaze.analysis.cluster_vote import vote_on_clusters
+from vitgaze.models.backbone import Architecture, Backbone
+from vitgaze.models.model import Model
+from vitgaze.viewers.family import Family
+from vitgaze.viewers.gbvs import Gbvs
+from vitgaze.viewers.heads import Heads
+from vitgaze.viewers.viewer import Frames, Viewer
+
+
+def rows(device: torch.device) -> Iterator[Row]:
+    scene = picture(660, 480, seed=0)
+    pan = [scene[:, shift : shift + 640].copy() for shift in range(0, 12, 4)]
+
+    def rate(viewer: Viewer) -> float:
+        return per_second(lambda: viewer.look(Frames(pan[1:], pan[:-1])), len(pan) - 1, repeats=5)
+
+    heads = Heads(Model(Backbone(Architecture()).eval(), {"name": "random"}))
+    vit = rate(heads)
+    yield Row("GBVS, 7 sets, 640 × 480", "frames/s", rate(Gbvs()), "ViT-S/16", vit, 2)
+    yield Row("ViT-S/16 with head products", "frames/s", rate(Family("random", [heads])), "without", vit)
+
+    data = np.random.default_rng(0).normal(size=(144, 128))
+    distances = cdist(data, data, "cosine")
+    votes = per_second(lambda: vote_on_clusters(data, distances))
+    yield Row("Cluster vote, 144 × 128", "votes/s", votes, "one a second", 1, 1)
