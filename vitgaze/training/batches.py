@@ -96,7 +96,6 @@ class Steps:
             trainer,
         )
         self.parts = plan.batch_size // micro_batch
-        self.step = 0
         self.waited = 0.0  # seconds spent waiting for the workers
         self._batches: Iterator[Batch] | None = None
 
@@ -104,15 +103,13 @@ class Steps:
         return self.plan.steps_per_epoch
 
     def __iter__(self) -> Iterator[list[Batch]]:
+        step = self.trainer.global_step
         if self._batches is None:
-            self._batches = self.views.load(
-                self._rows(self.step), self.workers, self.trainer.strategy.root_device
-            )
-        for _ in range(len(self) - self.step % len(self)):
+            self._batches = self.views.load(self._rows(step), self.workers, self.trainer.strategy.root_device)
+        for _ in range(len(self) - step % len(self)):
             start = time.perf_counter()
             batches = list(islice(self._batches, self.parts // self.trainer.world_size))
             self.waited += time.perf_counter() - start
-            self.step += 1
             yield batches
 
     def _rows(self, first_step: int) -> Iterator[NDArray[np.int64]]:
@@ -125,8 +122,9 @@ class Steps:
                 for part in range(self.trainer.global_rank, self.parts, self.trainer.world_size):
                     yield rows[part :: self.parts]
 
+    # These tell Lightning that a run can resume within an epoch. The trainer's step is all the state needed.
     def state_dict(self) -> dict[str, int]:
-        return {"step": self.step}
+        return {}
 
     def load_state_dict(self, state: dict[str, int]) -> None:
-        self.step = state["step"]
+        pass
