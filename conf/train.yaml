@@ -6,6 +6,7 @@ defaults:
   - data: demo
   - optional schedule: ${method}_${data}
   - logger: wandb
+  - launcher: null
   - experiments: null
   - override hydra/hydra_logging: none
   - override hydra/job_logging: none

@@ -2,7 +2,7 @@
 
 import difflib
 import re
-from collections.abc import Collection, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, cast
@@ -39,16 +39,11 @@ def hydra_for(
 
 def configure(command: str, overrides: list[str]) -> DictConfig:
     cfg = compose(command, overrides)
-    require_complete(cfg)
-    return cfg
-
-
-def require_complete(cfg: DictConfig, apart_from: Collection[str] = ()) -> None:
-    settings = OmegaConf.masked_copy(cfg, [str(key) for key in cfg if key != "hydra"])
-    if missing := sorted(OmegaConf.missing_keys(settings).difference(apart_from)):
+    if missing := sorted(OmegaConf.missing_keys(cfg)):
         raise InputError(
             f"Missing setting: add {' and '.join(f'{key}=…' for key in missing)} to the command."
         )
+    return cfg
 
 
 def plain(node: Any) -> Any:

@@ -17,7 +17,7 @@ from hydra.core.override_parser.overrides_parser import OverridesParser
 from hydra.types import RunMode
 from omegaconf import DictConfig
 
-from vitgaze.commands.configuration import ROOT, plain, require_complete
+from vitgaze.commands.configuration import ROOT, configure, plain
 
 log = logging.getLogger(__name__)
 
@@ -30,11 +30,7 @@ def is_sweep(overrides: list[str]) -> bool:
 
 
 def run(overrides: list[str]) -> int:
-    cfg = _hydra().compose_config("train", overrides, RunMode.MULTIRUN)
-    swept = {
-        o.key_or_group for o in OverridesParser.create().parse_overrides(overrides) if o.is_sweep_override()
-    }
-    require_complete(cfg, apart_from=swept)
+    cfg = configure("train", _first_job(overrides))  # a mistake stops here, before anything is written
     if cfg.out is None:
         overrides = [*overrides, "out=multirun"]
     jobs = [job for batch in _hydra().multirun("train", _run_job, overrides) for job in batch]
@@ -43,6 +39,14 @@ def run(overrides: list[str]) -> int:
     for job in failed:
         print(f"Failed with exit code {job.return_value}: {' '.join(job.overrides)}", file=sys.stderr)
     return 1 if failed else 0
+
+
+def _first_job(overrides: list[str]) -> list[str]:
+    parsed = OverridesParser.create(_hydra().config_loader).parse_overrides(overrides)
+    return [
+        f"{one.get_key_element()}={next(one.sweep_string_iterator())}" if one.is_sweep_override() else text
+        for one, text in zip(parsed, overrides, strict=True)
+    ]
 
 
 def _hydra() -> Any:

@@ -64,7 +64,7 @@ def wandb_run(
         dir=folder,
         name=config["name"],
         group=config["variant"][-128:],
-        job_type=config["scored_on"],
+        job_type=f"{config['command']}-{config['scored_on']}",
         config=config,
         reinit="create_new",
         settings=wandb.Settings(console="off", disable_git=True, save_code=False, silent=True),

@@ -1,0 +1,10 @@
+# @package _global_
+# Without mixing and with mild crops: a network this small underfits.
+defaults:
+  - supervised_folder
+
+method:
+  lr: 8e-3
+  crop_area: [0.4, 1.0]
+  mixup: 0
+  cutmix: 0
