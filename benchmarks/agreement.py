@@ -17,7 +17,7 @@ from vitgaze.viewers.heads import Heads
 from vitgaze.viewers.viewer import Frames
 
 CPU = torch.device("cpu")
-SMALL = Architecture(depth=3, width=128, heads=2, patch_size=16, image_size=64)
+SMALL = Architecture(depth=2, width=64, heads=1, patch_size=16, image_size=64)
 # Without drop path and erasing, whose random draws differ between devices.
 RECIPES = {
     "dino": {"outputs": 1024, "hidden": 256, "local_size": 32, "local_crops": 2, "teacher_momentum": 0.9},
@@ -34,10 +34,10 @@ class Losses(Callback):
 
 
 def loss_curve(name: str, device: torch.device, precision: str, compiled: bool) -> np.ndarray:
-    plan = Plan(images=128, epochs=3, batch_size=32, classes=4)
+    plan = Plan(images=32, epochs=3, batch_size=8, classes=4)
     method = build(name, SMALL, plan, lr=2e-3, warmup_epochs=1, drop_path=0, **RECIPES[name])
     losses = Losses()
-    hardware = hardware_for(device, precision=precision, compile=compiled, micro_batch=16, workers=0)
+    hardware = hardware_for(device, precision=precision, compile=compiled, micro_batch=4, workers=0)
     trainer, steps = prepare(method, hardware, losses)
     trainer.fit(method, steps)
     return np.array(losses.values)
