@@ -18,7 +18,7 @@ def run(cfg: DictConfig) -> None:
     try:
         if not wandb.login(prompt=False, verify=False):
             raise InputError("A workspace is saved on the W&B server: run `wandb login` first.")
-        entity = cfg.logger.entity or wandb.Api().default_entity
+        entity = str(cfg.logger.entity or wandb.Api().default_entity)
         print(f"Workspace: {workspace(entity, cfg.logger.project, cfg.name, cfg.depth).save().url}")
     except wandb.Error as error:
         raise InputError(f"W&B could not save the workspace: {error}") from error

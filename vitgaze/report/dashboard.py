@@ -28,7 +28,7 @@ def workspace(entity: str, project: str, name: str, depth: int = 12) -> "Workspa
             max_runs_to_show=100,
         )
 
-    sections = {
+    sections: dict[str, list] = {
         "MDS distance by layer (lower is more human-like)": [
             line("Median head", "by_layer", "median"),
             line("Best head", "by_layer", "best"),

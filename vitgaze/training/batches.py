@@ -53,7 +53,8 @@ class Views(Dataset):
         return Batch(default_collate(views), labels, rows[:, 1], np.array(indices))
 
     def _read(self, wanted: int) -> tuple[int, Picture]:
-        for index in np.arange(wanted, wanted + MOST_UNREADABLE_IN_A_ROW) % len(self.images):
+        for offset in range(MOST_UNREADABLE_IN_A_ROW):
+            index = (wanted + offset) % len(self.images)
             if (picture := self.images.read(index)) is not None:
                 return index, picture
             # A file, since workers and ranks share nothing else.

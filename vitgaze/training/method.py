@@ -75,11 +75,13 @@ class Method(LightningModule):
         return backbone
 
     def configure_optimizers(self) -> torch.optim.Optimizer:
-        decayed, plain = [], []
+        decayed: list[Tensor] = []
+        plain: list[Tensor] = []
         for name, parameter in self.named_parameters():
             if parameter.requires_grad:
                 (plain if parameter.ndim < 2 or name.endswith(self.undecayed) else decayed).append(parameter)
-        return torch.optim.AdamW([{"params": decayed}, {"params": plain, "weight_decay": 0.0}], fused=True)
+        groups: list[dict[str, Any]] = [{"params": decayed}, {"params": plain, "weight_decay": 0.0}]
+        return torch.optim.AdamW(groups, fused=True)
 
     def training_step(self, batches: list[Batch]) -> dict[str, Any]:
         optimizer: Any = self.optimizers()

@@ -46,9 +46,9 @@ def train(job: Job) -> bool:
     views = Views(job.data.train, method.augmentation(), run.unreadable)
     micro_batch, workers = job.hardware.images_per_pass(method, trainer), job.hardware.loader_workers(trainer)
     steps = Steps(views, job.plan, method.repeats, micro_batch, workers, trainer)
-    scores = job.space and GazeScores(
-        job.every.score, job.plan.epochs, job.space, job.scoring, run, job.labels
-    )
+    scores = None
+    if job.space:
+        scores = GazeScores(job.every.score, job.plan.epochs, job.space, job.scoring, run, job.labels)
     if not trainer.is_global_zero:
         if job.restart or not run.finished:
             _fit(job, trainer, method, steps, scores, None)
