@@ -12,6 +12,13 @@ max_pixels: 345600 # larger frames are shrunk to about this area (720 × 480)
 precision: float32 # or float16, on a GPU
 device: auto # cuda where there is one, else cpu
 out: null # default: outputs/score-<date>-<time>
+report: true # also write report.html there
+
+# Controls and statistics; see docs/controls.md.
+untrained: true # also score a network of each shape with random weights
+bootstrap: 200 # resamples behind each interval; 0 gives none
+map_metrics: false # also give NSS, AUC, shuffled AUC, CC, SIM and KL
+cache: true # reuse scanpaths from earlier jobs
 
 # The analyses; see docs/analyses.md.
 clusters:

@@ -39,6 +39,7 @@ trainer:
 
 restart: false # begin again, and keep the earlier run under replaced/
 out: null # default: outputs, or multirun for a sweep
+report: true # also write report.html: of the run, or of the whole sweep
 
 hydra:
   output_subdir: null

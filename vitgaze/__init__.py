@@ -12,13 +12,16 @@ __version__ = "0.1.0"
 
 # Imported on first use, so that the command line answers before torch loads.
 _HOMES = {
+    "Saliency": "viewers.saliency",
     "analyse": "scoring.pipeline",
     "cluster_maps": "scoring.cluster_maps",
     "correlate_studies": "report.correlations",
     "gbvs_map": "viewers.gbvs_saliency",
     "load_study": "studies.load",
+    "read_pools": "report.pool",
     "read_results": "results.results",
     "score": "scoring.pipeline",
+    "write_report": "report.page",
     "vote_on_clusters": "analysis.cluster_vote",
 }
 __all__ = ["InputError", *_HOMES]

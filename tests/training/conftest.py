@@ -6,6 +6,7 @@ from vitgaze.commands.cli import main
 TINY = [
     *["depth=2", "model.width=24", "model.heads=2", "model.patch_size=8", "image_size=32"],
     *["epochs=2", "max_pixels=3072", "trainer.workers=0", "trainer.accelerator=cpu", "logger=none"],
+    "report=false",
 ]
 TINY_DINO = ["method.outputs=64", "method.hidden=32", "method.bottleneck=8", "method.local_size=16"]
 

@@ -17,6 +17,8 @@ from vitgaze.errors import InputError
 COMMANDS = {
     "train": "train a ViT, and score its heads as it learns",
     "score": "score models against a study's gaze",
+    "report": "draw every figure from results, in one page",
+    "look": "see attention maps and gaze on an image, a video or a study's clips",
     "init": "draft a study.yaml from a folder of videos and tracker exports",
     "check": "see whether a study's gaze is read and aligned correctly",
     "export": "write a checkpoint's backbone as safetensors that timm loads",

@@ -7,8 +7,9 @@ from pathlib import Path
 from omegaconf import DictConfig
 
 from vitgaze.commands.configuration import plain
+from vitgaze.commands.report import report_on
 from vitgaze.errors import InputError
-from vitgaze.report.summary import analyses_summary, summary
+from vitgaze.report.summary import analyses_summary, held_out_summary, summary
 from vitgaze.report.wandb_log import WandbSettings, log_models
 from vitgaze.results.results import claim
 from vitgaze.scoring.pipeline import analyse
@@ -22,20 +23,14 @@ def run(cfg: DictConfig) -> None:
     wandb = WandbSettings(**plain(cfg.logger))
     study = load_study(**plain(cfg.gaze))
     claim(out)
-    results = analyse(
-        study,
-        plain(cfg.models),
-        device=cfg.device,
-        frame_step=cfg.frame_step,
-        max_pixels=cfg.max_pixels,
-        precision=cfg.precision,
-        clusters=plain(cfg.clusters),
-        popout_arrays=cfg.popout_arrays,
-        sample_frames=cfg.sample_frames,
-        images=cfg.images,
-        stills=cfg.stills,
-    )
+    options = {
+        key: value for key, value in plain(cfg).items() if key not in ("gaze", "logger", "out", "report")
+    }
+    results = analyse(study, **options)
     replace(results, config=plain(cfg)).write(out)
-    log_models(results, wandb, out)
+    if "leaderboard" in results.tables:
+        print(held_out_summary(results), end="\n\n")
     print(summary(results.scores, results.manifest), analyses_summary(results), sep="\n\n")
     print(f"\nScores: {out / 'scores.csv'}")
+    report_on(out, cfg.report)
+    log_models(results, wandb, out)

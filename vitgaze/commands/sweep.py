@@ -18,6 +18,7 @@ from hydra.types import RunMode
 from omegaconf import DictConfig
 
 from vitgaze.commands.configuration import ROOT, configure, plain
+from vitgaze.commands.report import report_on
 
 log = logging.getLogger(__name__)
 
@@ -38,6 +39,8 @@ def run(overrides: list[str]) -> int:
     print(f"{len(jobs) - len(failed)} of {len(jobs)} jobs finished, in {cfg.out or 'multirun'}")
     for job in failed:
         print(f"Failed with exit code {job.return_value}: {' '.join(job.overrides)}", file=sys.stderr)
+    if len(failed) < len(jobs) and cfg.gaze.source:
+        report_on(Path(cfg.out or "multirun"), cfg.report)
     return 1 if failed else 0
 
 
@@ -56,7 +59,7 @@ def _hydra() -> Any:
 def _run_job(cfg: DictConfig) -> int:
     hydra = HydraConfig.get()
     log.info("\nJob %d: %s", hydra.job.num + 1, " ".join(hydra.overrides.task))
-    config = plain(cfg)
+    config = plain(cfg) | {"report": False}  # the sweep writes one for all its jobs
     if os.environ.get("SLURM_RESTART_COUNT", "0") != "0":
         config["restart"] = False  # a requeued job carries on with what it began
     environment = os.environ.copy()

@@ -11,6 +11,7 @@ from lightning.pytorch.utilities.exceptions import SIGTERMException
 from omegaconf import DictConfig
 
 from vitgaze.commands.configuration import plain
+from vitgaze.commands.report import report_on
 from vitgaze.errors import InputError
 from vitgaze.models.backbone import Architecture
 from vitgaze.report.summary import summary
@@ -45,6 +46,8 @@ def start(config: dict[str, Any]) -> int:
     try:
         if train(job):
             _say_where(job)
+            if job.space:
+                report_on(job.run.path, config["report"])
     except (Paused, SIGTERMException):  # Lightning's own exit code on SIGTERM is 0
         log.warning("Stopped before the end. The same command resumes %s.", job.run.path)
         return INTERRUPTED

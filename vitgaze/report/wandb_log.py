@@ -17,8 +17,9 @@ from vitgaze.results.manifest import digest
 from vitgaze.results.results import Results
 
 if TYPE_CHECKING:
-    from matplotlib.figure import Figure
     from wandb import Run
+
+    from vitgaze.report.plate import Plate
 
 log = logging.getLogger(__name__)
 
@@ -89,7 +90,7 @@ def landmarks(scores: pd.DataFrame, manifest: dict[str, Any]) -> dict[str, float
     """The human band (the reference group's quartiles) and the controls, over all clips."""
     scores = scores[scores.subset == "all"]
     quartiles = reference_people(scores, manifest).mds_distance.quantile([0.25, 0.5, 0.75])
-    controls = scores[scores.kind == "control"].groupby("name").mds_distance.median()
+    controls = scores[(scores.kind == "control") & scores.layer.isna()].groupby("name").mds_distance.median()
     return dict(zip(["human_q1", "human_median", "human_q3"], quartiles, strict=True)) | controls.to_dict()
 
 
@@ -107,7 +108,7 @@ def log_epoch(run: "Run", heads: pd.DataFrame, lines: dict[str, float]) -> None:
 
 def log_layers(run: "Run", heads: pd.DataFrame, lines: dict[str, float]) -> None:
     """Log a model's final scores as a series over layers, which W&B can average over seeds."""
-    from vitgaze.report.heat_map import heat_map
+    from vitgaze.report.figures.heat_map import heat_map
 
     for layer, distance in heads.groupby("layer").mds_distance:
         values = {"median": distance.median(), "best": distance.min(), **lines}
@@ -115,12 +116,10 @@ def log_layers(run: "Run", heads: pd.DataFrame, lines: dict[str, float]) -> None
     log_figure(run, "heat_map", heat_map(heads))
 
 
-def log_figure(run: "Run", key: str, figure: "Figure") -> None:
+def log_figure(run: "Run", key: str, figure: "Plate") -> None:
     import wandb
 
-    png = io.BytesIO()
-    figure.savefig(png, format="png")  # wandb.Image takes a figure only where pyplot is imported
-    run.log({key: wandb.Image(Image.open(png))})
+    run.log({key: wandb.Image(Image.open(io.BytesIO(figure.png())))})
 
 
 def log_models(results: Results, settings: WandbSettings, folder: Path) -> None:

@@ -1,0 +1,160 @@
+"""`vitgaze look`."""
+
+import math
+from collections.abc import Iterator, Sequence
+from datetime import datetime
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+from omegaconf import DictConfig
+from pydantic import PositiveInt
+from tqdm import tqdm
+
+from vitgaze.analysis.comparisons import EVERYONE, NO_GROUP
+from vitgaze.checked import checked
+from vitgaze.commands.configuration import plain
+from vitgaze.errors import InputError
+from vitgaze.report import style
+from vitgaze.report.attention_sheet import attention_sheet
+from vitgaze.report.overlay import Dots, overlay
+from vitgaze.results.files import atomic, set_aside
+from vitgaze.results.results import read_results
+from vitgaze.results.tables import VIEWER, write_table
+from vitgaze.scoring.looking import Glance, Onlookers, people_at
+from vitgaze.studies.load import load_study
+from vitgaze.studies.names import listing
+from vitgaze.studies.pictures import IMAGE_SUFFIXES, frame_files, open_pictures
+from vitgaze.studies.study import Clip, Stimulus, Study
+from vitgaze.studies.video import open_video, write_video
+from vitgaze.viewers.gaze_points import MAX_PIXELS
+
+SHEET_ROWS = 8
+
+
+@checked
+class LookSettings:
+    models: list[str]
+    input: str | None
+    clips: list[str | int] | None
+    heads: list[str] | None
+    groups: list[str] | None
+    results: str | None
+    frame_step: PositiveInt
+    max_pixels: PositiveInt | None
+    device: str
+    out: str | None
+
+
+def run(cfg: DictConfig) -> None:
+    settings = LookSettings(**{key: value for key, value in plain(cfg).items() if key != "gaze"})
+    if (settings.input is None) == (cfg.gaze.source is None):
+        raise InputError(
+            "Give either `input=`, an image, a folder of images or a video, or a study with `gaze=`."
+        )
+    study = load_study(**plain(cfg.gaze)) if cfg.gaze.source else None
+    shown = _clips(study, settings.clips) if study else _inputs(Path(str(settings.input)))
+    results = read_results(Path(settings.results).expanduser()) if settings.results else None
+    if results and "scores" not in results.tables:
+        raise InputError(f"{settings.results} holds no scores.")
+    onlookers = Onlookers(
+        settings.models,
+        settings.heads,
+        settings.groups,
+        results,
+        moving=any(len(stimulus.frame_times) > 1 for _, stimulus, _ in shown),
+        max_pixels=settings.max_pixels
+        or (results.manifest["scoring"]["max_pixels"] if results else MAX_PIXELS),
+        frame_scale=study.frame_scale if study else None,
+        device=settings.device,
+    )
+    if onlookers.labels.empty and not study:
+        raise InputError("There is nothing to show: name `models`, and their `heads` or `groups`.")
+    out = Path(settings.out or f"outputs/look-{datetime.now():%Y%m%d-%H%M%S}")
+    if archive := set_aside(out.glob("look-*.*"), out):
+        print(f"Moved the earlier pictures to {archive}")
+
+    points: list[pd.DataFrame] = []
+    stills: list[tuple] = []
+    for number, (name, stimulus, clip) in enumerate(shown, start=1):
+        glances = _noting(onlookers, name, stimulus, settings.frame_step, points)
+        if study or len(stimulus.frame_times) > 1:
+            path = out / f"look-{number:02}-{style.slug(name)}.mp4"
+            count = math.ceil(len(stimulus.frame_times) / settings.frame_step)
+            frames = (_frame(one, onlookers, study, clip) for one in tqdm(glances, name, count, leave=False))
+            with atomic(path) as partial:
+                write_video(partial, frames, count / stimulus.duration)
+            print(f"Video: {path}")
+        else:
+            stills.append((name, *glances, points[-1]))
+        if len(stills) == SHEET_ROWS or (stills and number == len(shown)):
+            print(f"Maps: {_sheet(stills, onlookers, out / f'look-{math.ceil(number / SHEET_ROWS):02}')}.png")
+            stills = []
+    write_table(pd.concat(points), out / "look-gaze.csv")
+    print(f"Gaze points: {out / 'look-gaze.csv'}")
+
+
+def _clips(study: Study, wanted: Sequence[str | int] | None) -> list[tuple[str, Stimulus, Clip | None]]:
+    clips = {clip.name: clip for clip in study.clips}
+    names = [str(name) for name in wanted or clips]
+    if unknown := [name for name in names if name not in clips]:
+        raise InputError(f"The study has no clip {listing(unknown)}. It has {listing(clips)}.")
+    return [(name, clips[name].stimulus, clips[name]) for name in names]
+
+
+def _inputs(path: Path) -> list[tuple[str, Stimulus, Clip | None]]:
+    if path.is_dir() or path.suffix.lower() in IMAGE_SUFFIXES:
+        files = frame_files(path) if path.is_dir() else [path]
+        return [(file.name, open_pictures([file], 1.0), None) for file in files]
+    return [(path.stem, open_video(path), None)]
+
+
+def _noting(
+    onlookers: Onlookers, name: str, stimulus: Stimulus, frame_step: int, points: list[pd.DataFrame]
+) -> Iterator[Glance]:
+    """Watch, and add each frame's gaze to `points`."""
+    width, height = stimulus.size
+    for glance in onlookers.watch(stimulus, frame_step):
+        where = {"clip": name, "frame": glance.frame, "width": width, "height": height}
+        points.append(onlookers.labels[VIEWER].assign(**where, x=glance.gaze[:, 0], y=glance.gaze[:, 1]))
+        yield glance
+
+
+def _titles(onlookers: Onlookers) -> list[str]:
+    labels = onlookers.labels
+    snapshots = labels.groupby("name").epoch.transform("nunique") > 1
+    names = labels["name"].mask(snapshots, labels["name"] + " epoch " + labels.epoch.astype("string"))
+    return style.viewer_names(labels.assign(name=names.mask(labels.kind == "gbvs", "gbvs")))
+
+
+def _sheet(stills: Sequence[tuple], onlookers: Onlookers, stem: Path) -> Path:
+    names, glances, points = zip(*stills, strict=True)
+    images, maps = [one.image for one in glances], [one.maps for one in glances]
+    stem.parent.mkdir(parents=True, exist_ok=True)
+    attention_sheet(images, maps, _titles(onlookers), rows=names, gaze=pd.concat(points)).save(stem)
+    return stem
+
+
+def _frame(glance: Glance, onlookers: Onlookers, study: Study | None, clip: Clip | None) -> NDArray[np.uint8]:
+    people: list[Dots] = []
+    if study and clip:
+        gaze = people_at(clip, glance.frame, study.sample_rate)
+        groups = pd.Series(study.groups, dtype=object)
+        groups = groups.fillna(NO_GROUP if groups.notna().any() else EVERYONE)
+        order = sorted(groups.unique(), key=lambda group: (group != study.reference_group, group))
+        people = [
+            (
+                group + " (synthetic)" * study.synthetic,
+                style.group_look(group, place).colour,
+                gaze[groups[list(clip.participants)] == group],
+            )
+            for place, group in enumerate(order)
+        ]
+    labels = onlookers.labels
+    colours = [
+        style.method_colour(method) if kind == "vit" else style.GREY
+        for kind, method in zip(labels.kind, labels.method.fillna(labels["name"]), strict=True)
+    ]
+    models = list(zip(_titles(onlookers), colours, glance.gaze[:, None], strict=True))
+    return overlay(glance.image, people, models, glance.maps)

@@ -1,0 +1,1 @@
+"""The figures: each function takes a pool of results, and returns plates."""

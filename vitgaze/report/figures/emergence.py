@@ -1,0 +1,95 @@
+"""Each layer's best head over training, beside the accuracy."""
+
+import math
+
+import pandas as pd
+from matplotlib import colormaps
+from matplotlib.axes import Axes
+from matplotlib.cm import ScalarMappable
+from matplotlib.colors import BoundaryNorm, ListedColormap
+from matplotlib.ticker import MaxNLocator
+
+from vitgaze.errors import InputError
+from vitgaze.report.marks import landmarks, landmarks_caption
+from vitgaze.report.plate import Plate
+from vitgaze.report.pool import Pool
+from vitgaze.report.section import section
+from vitgaze.report.style import GREY, Look
+
+ACCURACIES = {"top1": "Top-1", "knn_top1": "k-NN", "knn_leave_one_out": "k-NN"}
+
+
+@section(15, "Emergence over training")
+def emergence(pool: Pool) -> list[Plate]:
+    scores = pool.scores[pool.scores.subset == "all"]
+    networks = pool.heads[["name", "cohort"]].drop_duplicates()
+    heads = networks.merge(scores[scores.kind == "vit"])
+    heads = heads[heads.groupby("name").epoch.transform("nunique") > 1]
+    if heads.empty:
+        raise InputError(
+            "Report a training run's folder, or score its snapshots: `models=[<run>/snapshots]`."
+        )
+    shifted = networks.assign(name="shifted " + networks["name"]).merge(scores[scores.kind == "control"])
+    curves, accuracy = _mean_over_seeds(heads, ["layer"]), pool.table("validation")
+    out_of_step = _mean_over_seeds(shifted, [])
+    caption = (
+        "The best head of each layer at each scored epoch, as a mean over seeds; epoch 0 is the untrained "
+        f"network. {landmarks_caption(pool)} The dotted line is the best of all heads with their gaze shifted "
+        "in time. Heads are chosen on the data that scores them. Below: each seed's accuracy."
+    )
+    tables = {"First epochs past each control": pool.table("emergence"), "Accuracy": accuracy}
+    count = heads.cohort.nunique()
+    columns = min(count, 3)
+    rows, strips = math.ceil(count / columns), [2.4, 1] if len(accuracy) else [2.4]
+    size = (1.2 + max(5, 3 * columns), 0.5 + rows * (sum(strips) + 0.6))
+    plate = Plate(f"Emergence over training: {pool.title}", size, curves, caption, tables=tables)
+    grid = plate.subplots(rows * len(strips), columns, squeeze=False, height_ratios=strips * rows)
+    stacks = grid.reshape(rows, len(strips), columns).swapaxes(1, 2).reshape(-1, len(strips))
+    depth = int(heads.layer.max())
+    colours = ListedColormap(colormaps["cividis_r"].resampled(depth + 1)(range(1, depth + 1)))
+    for stack, (cohort, own) in zip(stacks, curves.groupby("cohort", sort=False), strict=False):
+        axes, look = stack[0], pool.look("vit", cohort)
+        for layer, curve in own.groupby("layer"):
+            axes.plot(curve.epoch, curve.mds_distance, ".-", color=colours(layer - 1), linewidth=1.1, ms=4)
+        names = [f"layer {row.layer}, epoch {row.epoch}: {row.mds_distance:.4g}" for row in own.itertuples()]
+        plate.name(axes, own.epoch, own.mds_distance, names)
+        control = out_of_step[out_of_step.cohort == cohort]
+        axes.plot(control.epoch, control.mds_distance, ":", color=GREY)
+        landmarks(axes, pool, "y")
+        top = 1.05 * max(curves.mds_distance.max(), axes.get_ylim()[1])
+        axes.set(title=look.label, ylabel=pool.distance, ylim=(0, top))
+        if len(accuracy):
+            _accuracy(stack[1], accuracy.merge(networks[networks.cohort == cohort]), look)
+            stack[1].sharex(axes)
+        stack[-1].set_xlabel("Epoch")
+        axes.xaxis.set_major_locator(MaxNLocator(6, integer=True))
+    for spare in stacks[count:].flat:
+        spare.remove()
+    layers = ScalarMappable(BoundaryNorm([edge + 0.5 for edge in range(depth + 1)], depth), colours)
+    ticks = MaxNLocator(12, integer=True, min_n_ticks=1)
+    plate.colorbar(layers, ax=stacks[:count], label="Layer", ticks=ticks, shrink=0.6).minorticks_off()
+    return [plate]
+
+
+def _mean_over_seeds(heads: pd.DataFrame, within: list[str]) -> pd.DataFrame:
+    """Of each seed's best head, at the epochs where every seed was scored, so that a curve never changes seeds."""
+    best = heads.groupby(["cohort", "name", "epoch", *within], sort=False).mds_distance.min()
+    means = (
+        best.groupby(["cohort", "epoch", *within], sort=False)
+        .agg(mds_distance="mean", seeds="size")
+        .reset_index()
+    )
+    means = means[means.seeds == means.groupby("cohort").seeds.transform("max")]
+    return (
+        means.assign(order=pd.factorize(means.cohort)[0])
+        .sort_values(["order", "epoch"])
+        .drop(columns="order")
+    )
+
+
+def _accuracy(axes: Axes, runs: pd.DataFrame, look: Look) -> None:
+    measured = [column for column in ACCURACIES if column in runs and runs[column].notna().any()]
+    for column in measured[:1]:
+        for _, run in runs.groupby("name"):
+            axes.plot(run.epoch, 100 * run[column], ".-", color=look.colour, linewidth=0.9, ms=3)
+        axes.set_ylabel(f"{ACCURACIES[column]} (%)")

@@ -1,0 +1,85 @@
+"""Where people and heads looked on the sample frames."""
+
+from collections.abc import Mapping, Sequence
+
+import pandas as pd
+
+from vitgaze.errors import InputError
+from vitgaze.report.attention_sheet import Sheet, shares
+from vitgaze.report.plate import Plate
+from vitgaze.report.pool import Pool
+from vitgaze.report.section import section
+from vitgaze.report.style import viewer_names
+from vitgaze.results.tables import VIEWER
+
+NO_FRAMES = "Run `vitgaze score` with `sample_frames=4`."
+PEOPLE = "A person's point is their gaze midway through the frame; gaze off the picture is not drawn."
+
+
+def pictures(job: Pool, source: str) -> pd.DataFrame:
+    table = job.table("pictures")
+    return table[table.source == source] if len(table) else table
+
+
+@section(22, "Gaze on frames")
+def gaze_on_frames(pool: Pool) -> list[Plate]:
+    plates: list[Plate] = []
+    for job in pool.jobs("pictures", NO_FRAMES):
+        if len(frames := pictures(job, "frame")):
+            members = job.members.query("subset == 'all' and kind != 'control'")
+            column = members.method.fillna(members.cohort).mask(members.kind == "human", "people")
+            columns = dict(iter(members.groupby(column, sort=False)))
+            caption = (
+                f"Gaze on evenly spaced frames: people, and the five best heads of each network. {PEOPLE}"
+            )
+            paper = ["2c", "3a"] if job.genres else ["2c"]
+            plates.append(gaze_sheet(job, frames, columns, "Gaze on frames", caption, paper))
+    if not plates:
+        raise InputError(NO_FRAMES)
+    return plates
+
+
+def people_and_first_groups(job: Pool) -> dict[str, pd.DataFrame]:
+    """The people, and the G1 heads of each family."""
+    columns = {"people": job.members.query("subset == 'all' and kind == 'human'")}
+    if len(heads := job.table("cluster_heads")):
+        columns |= dict(iter(heads[heads.cluster == "G1"].assign(cohort_kind="cluster").groupby("cohort")))
+    return columns
+
+
+def gaze_sheet(
+    job: Pool,
+    frames: pd.DataFrame,
+    columns: Mapping[str, pd.DataFrame],
+    title: str,
+    caption: str,
+    paper: Sequence[str],
+) -> Sheet:
+    """A row for each of `frames`, and a column for each set of viewers, which have a `cohort`."""
+    viewers = pd.concat(
+        rows[[*VIEWER, "cohort"]].assign(column=column, cohort_kind=rows.get("cohort_kind", rows.kind))
+        for column, rows in enumerate(columns.values())
+    )
+    frames = frames.assign(row=range(len(frames)))
+    places = frames[["picture", "clip", "frame", "width", "height", "row"]]
+    gaze = viewers.merge(job.table("picture_viewers")).merge(places)
+    images = [job.first.pictures[picture] for picture in frames.picture]
+    labels = list(frames.title + (" (" + frames.subset + ")").fillna(""))
+    numbers = gaze.drop(columns=["row", "column", "map"])
+    cohorts = gaze.cohort.nunique()
+    sheet = Sheet(
+        f"{title}: {job.title}", images, labels, list(columns), numbers, caption=caption, paper=paper
+    )
+    for row, image in enumerate(images):
+        for column in range(len(columns)):
+            sheet.show(row, column, image)
+    for (row, column, kind, cohort), own in gaze.groupby(
+        ["row", "column", "cohort_kind", "cohort"], sort=False
+    ):
+        x, y = sheet.place(row, column, *shares(own))
+        look = job.look(kind, cohort)
+        sheet.points(sheet.grid, x, y, look, viewer_names(own), s=26, edgecolors="white", linewidths=0.6)
+    across = int(sheet.get_figwidth() // 2.2)
+    sheet.set_figheight(sheet.get_figheight() + 0.22 * -(-cohorts // across))
+    sheet.key("outside lower center", across)
+    return sheet

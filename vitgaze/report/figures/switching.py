@@ -1,0 +1,90 @@
+"""Gaze moving between two faces."""
+
+import pandas as pd
+
+from vitgaze.errors import InputError
+from vitgaze.report.figures.gaze_on_frames import PEOPLE, gaze_sheet, people_and_first_groups, pictures
+from vitgaze.report.plate import Plate
+from vitgaze.report.pool import Pool
+from vitgaze.report.section import section
+from vitgaze.report.style import BLACK, GREY, wrapped
+
+ADVICE = "Run `vitgaze score` on a study whose `targets` follow just two faces through a clip or segment."
+MOST_SCENES = 3
+SCENE = ["clip", "segment"]
+
+
+@section(63, "Gaze switching")
+def switching(pool: Pool) -> list[Plate]:
+    plates = []
+    for job in pool.jobs("switching", ADVICE):
+        scenes = job.table("switching")[SCENE].drop_duplicates()
+        more = f" switching.csv has all {len(scenes)} scenes." * (len(scenes) > MOST_SCENES)
+        plates += [_scene(job, scenes.iloc[[i]], more) for i in range(min(len(scenes), MOST_SCENES))]
+    return plates
+
+
+@section(64, "Gaze on frames with two faces")
+def switching_frames(pool: Pool) -> list[Plate]:
+    plates: list[Plate] = []
+    for job in pool.jobs("switching", ADVICE):
+        curves, frames = job.table("switching"), pictures(job, "frame")
+        # Results do not say which frames a segment holds, so only whole clips can be matched.
+        if len(frames) and len(frames := frames[frames["clip"].isin(curves["clip"][curves.segment.isna()])]):
+            caption = f"The sample frames of the clips on which switching was measured. {PEOPLE}"
+            plates.append(gaze_sheet(job, frames, people_and_first_groups(job), "Two faces", caption, ["6d"]))
+    if not plates:
+        raise InputError(
+            "No sample frame is of a whole clip with two faces. Watch the scene with `vitgaze look`."
+        )
+    return plates
+
+
+def _scene(job: Pool, scene: pd.DataFrame, more: str) -> Plate:
+    curves = job.table("switching").merge(scene)
+    people = list(job.members.query("kind == 'human'").cohort.unique())
+    models = [("cluster", name) for name in people_and_first_groups(job) if name != "people"]
+    cohorts = [("human", name) for name in people] + (
+        models or [("vit", c) for c in job.heads.cohort.unique()]
+    )
+    cohorts = [key for key in cohorts if key[1] in set(curves.cohort)]
+    names = [name for _, name in cohorts]
+    curves, agreement = curves[curves.cohort.isin(names)], job.table("switching_correlations")
+    if len(agreement):
+        agreement = agreement.merge(scene)
+        agreement = agreement[agreement["first"].isin(names) & agreement["second"].isin(names)]
+    r = {frozenset([row.first, row.second]): row.r for row in agreement.itertuples()}
+    caption = (
+        "Left: each cohort's mean weight on the two faces, while both are present. Right: left face minus right "
+        "face, with a 95% band from resampling the cohort's members; gaze switches where it crosses zero. r is "
+        f"Pearson's, with the curve of {names[0]}.{more}"
+    )
+    title = f"Gaze switching in {', '.join(scene.iloc[0].dropna())}: {job.title}"
+    plate = Plate(
+        title, (9.5, 1.3 + 1.25 * len(cohorts)), curves, caption, ["6e", "6f"], {"Correlations": agreement}
+    )
+    grid = plate.subplots(len(cohorts), 2, sharex=True, squeeze=False)
+    for (faces, difference), key in zip(grid, cohorts, strict=True):
+        own, look = _broken_at_gaps(curves[curves.cohort == key[1]]), job.look(*key)
+        lines = faces.plot(own.time, own.left, BLACK, own.time, own.right, GREY, linewidth=1.1)
+        lines[1].set_linestyle((0, (3, 1)))
+        faces.set(ylim=(-0.03, 1.03), ylabel="Weight")
+        faces.set_title(f"{wrapped(key[1], 60)} (n = {own.n.max():.0f})", loc="left")
+        difference.fill_between(own.time, own.low, own.high, color=look.colour, alpha=0.25, linewidth=0)
+        difference.plot(own.time, own.difference, color=look.colour, linewidth=1.1)
+        difference.axhline(0, color=GREY, linewidth=0.6)
+        difference.set(ylim=(-1.05, 1.05), ylabel="Left − right")
+        if pd.notna(value := r.get(frozenset([names[0], key[1]]))):
+            difference.set_title(f"r = {value:.2f}", loc="right")
+    for axes in grid[-1]:
+        axes.set_xlabel("Time in the clip (s)")
+    sides = [f"{side} face ({curves[f'{side}_person'].iloc[0]})" for side in ("left", "right")]
+    plate.legend(lines, sides, loc="outside lower left", ncols=2)
+    return plate
+
+
+def _broken_at_gaps(curve: pd.DataFrame) -> pd.DataFrame:
+    """Add an empty row wherever a face is absent for long, so that no line is drawn across."""
+    steps = curve.time.diff()
+    gaps = curve.time[steps > max(0.5, 3 * steps.median())] - steps.min() / 2
+    return pd.concat([curve, gaps.to_frame()]).sort_values("time")

@@ -1,0 +1,73 @@
+"""Marks that several figures share."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import pandas as pd
+from matplotlib.axes import Axes
+from numpy.typing import NDArray
+
+from vitgaze.report.plate import Plate
+from vitgaze.report.pool import Pool
+from vitgaze.report.style import BLACK, PEOPLE, Look, p_value, viewer_names
+from vitgaze.report.summary import reference_people
+
+ROW = 0.3  # inches
+
+
+def landmarks(axes: Axes, pool: Pool, along: str, subset: str = "all") -> None:
+    """The human band and the centre control, on an axis (`x` or `y`) of MDS distance."""
+    scores = pool.scores[pool.scores.subset == subset]
+    span, line = (axes.axvspan, axes.axvline) if along == "x" else (axes.axhspan, axes.axhline)
+    band = reference_people(scores, pool.manifest).mds_distance.quantile([0.25, 0.75])
+    span(*band, color=PEOPLE[0], alpha=0.15, linewidth=0, zorder=0)
+    for distance in scores.query("kind == 'control' and name == 'centre'").mds_distance:
+        line(distance, color=BLACK, linestyle="--", linewidth=0.8, zorder=1)
+
+
+def landmarks_caption(pool: Pool) -> str:
+    centre = ((pool.scores.kind == "control") & (pool.scores["name"] == "centre")).any()
+    band = f"The band spans the quartiles of {pool.reference_group or 'all the people'}"
+    return band + (", and the dashed line is a stare at the centre." if centre else ".")
+
+
+def label_rows(axes: Axes, labels: Sequence[str]) -> None:
+    axes.set_yticks(range(len(labels)), labels)
+    axes.set_ylim(len(labels) - 0.5, -0.5)
+    axes.tick_params(axis="y", length=0)
+
+
+def rows_height(looks: Sequence[Look]) -> float:
+    lines = max(look.label.count("\n") + 1 for look in looks)
+    return len(looks) * max(ROW, 0.16 * lines)
+
+
+def jitter(count: int, spread: float = 0.25) -> NDArray[np.float64]:
+    """Even offsets in no order, the same every time."""
+    return spread * (2 * ((0.5 + 0.618034 * np.arange(count)) % 1) - 1)
+
+
+def scored_names(rows: pd.DataFrame) -> list[str]:
+    return [f"{name}: {far:.4g}" for name, far in zip(viewer_names(rows), rows.mds_distance, strict=True)]
+
+
+def strip(plate: Plate, axes: Axes, place: int, rows: pd.DataFrame, look: Look) -> None:
+    """One row of MDS distances, with a box from quartile to quartile and a bar at the median."""
+    alpha = 0.5 if len(rows) > 10 else 0.9
+    y = place + jitter(len(rows))
+    plate.points(axes, rows.mds_distance, y, look, scored_names(rows), s=16, alpha=alpha)
+    if len(rows) > 1:
+        q1, median, q3 = rows.mds_distance.quantile([0.25, 0.5, 0.75])
+        box = place + 0.34 * np.array([-1, -1, 1, 1, -1])
+        axes.plot([q1, q3, q3, q1, q1], box, color=BLACK, linewidth=0.6, zorder=4)
+        axes.plot([median, median], box[1:3], color=BLACK, linewidth=1.8, solid_capstyle="butt", zorder=4)
+
+
+def note_tests(axes: Axes, cohorts: Sequence[str], tests: pd.DataFrame) -> None:
+    """Write, right of each row, its corrected p against the reference."""
+    against = tests[tests.family == "reference"]
+    # Tests name cohorts without their kind, so a name that two rows share cannot be placed.
+    for cohort, p in zip(against["second"], against.p_bonferroni, strict=True):
+        if list(cohorts).count(cohort) == 1:
+            place = list(cohorts).index(cohort)
+            axes.text(1.02, place, p_value(p), transform=axes.get_yaxis_transform(), va="center", size=8)

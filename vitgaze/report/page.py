@@ -1,0 +1,124 @@
+"""Writing report.html and its figure files."""
+
+import base64
+import io
+import logging
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from datetime import datetime
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+from jinja2 import Environment, PackageLoader, StrictUndefined
+from PIL import Image
+
+from vitgaze import __version__
+from vitgaze.errors import InputError
+from vitgaze.report.answer import answer
+from vitgaze.report.plate import Plate
+from vitgaze.report.pool import Pool, Source, read_pools
+from vitgaze.report.section import Section, sections
+from vitgaze.report.style import slug
+from vitgaze.results.files import atomic, set_aside
+from vitgaze.results.tables import write_table
+
+log = logging.getLogger(__name__)
+
+PAGE, FIGURES = "report.html", "report-figures"
+PANELS = [
+    *("2a", "2b", "2c", "3a", "3b", "3c", "3d", "4a", "4b", "4c", "4d"),
+    *("5a", "5b", "6a", "6b", "6c", "6d", "6e", "6f", "7"),
+]
+MOST_ROWS = 100  # a longer table is only linked
+
+
+@dataclass
+class Report:
+    path: Path
+    panels: dict[str, str] = field(default_factory=dict)  # the paper's panels, and the first figure with each
+    figures: list[str] = field(default_factory=list)  # the names of their files, less the suffix
+    failed: list[str] = field(default_factory=list)  # sections that had data, and could not be drawn
+
+
+def write_report(runs: Sequence[Source] | Source, out: str | Path) -> Report:
+    """Write `out`/report.html, and each figure as PNG, SVG and CSV, from run, sweep or scoring folders."""
+    pools, out = read_pools(runs), Path(out).expanduser()
+    answers = [answer(pool) for pool in pools]  # folders that cannot be pooled are refused before any writing
+    retire_report(out)
+    (out / FIGURES).mkdir(parents=True)
+    report, chapters = Report(out / PAGE), []
+    for pool in pools:
+        own = [_section(one, pool, report) for one in sections() if not one.across_studies]
+        chapters.append({"title": pool.title, "sections": own, "notes": _notes(pool), "pool": pool})
+    across = [_section(one, pools, report) for one in sections() if one.across_studies]
+    chapters.append({"title": "Across studies and genres", "sections": across, "notes": [], "pool": None})
+
+    pages = Environment(
+        loader=PackageLoader("vitgaze.report", "."), autoescape=True, undefined=StrictUndefined
+    )
+    html = pages.get_template("page.html").render(
+        answers=zip(pools, answers, strict=True),
+        chapters=chapters,
+        panels={panel: report.panels.get(panel) for panel in PANELS},
+        folder=FIGURES,
+        made=f"vitgaze {__version__}, {datetime.now():%Y-%m-%d %H:%M}",
+    )
+    with atomic(report.path) as partial:
+        partial.write_text(html, encoding="utf-8")
+    return report
+
+
+def retire_report(folder: Path) -> None:
+    """Move a report to replaced/, so that it is never taken for that of newer results."""
+    set_aside([folder / PAGE, folder / FIGURES], folder)
+
+
+def _section(section: Section, data: Pool | list[Pool], report: Report) -> dict[str, Any]:
+    try:
+        figures, lack = [_figure(plate, report) for plate in section.draw(data)], None
+    except InputError as error:
+        figures, lack = [], str(error)
+    except OSError:
+        raise
+    except Exception as error:  # one figure must not cost the user all the others
+        log.exception("Could not draw '%s'.", section.title)
+        report.failed.append(section.title)
+        figures, lack = [], f"It could not be drawn, which is a fault in vitgaze: {error!r}"
+    return {"title": section.title, "figures": figures, "lack": lack}
+
+
+def _figure(plate: Plate, report: Report) -> dict[str, Any]:
+    name, folder = f"{len(report.figures) + 1:02}-{slug(plate.title)}", report.path.with_name(FIGURES)
+    picture, webp = Image.open(io.BytesIO(plate.save(folder / name))), io.BytesIO()
+    picture.convert("RGB").save(webp, "webp", quality=90, method=0)  # a tenth of the PNG, for photographs
+    tables = []
+    for title, table in plate.tables.items():
+        write_table(table, folder / (file := f"{name}-{slug(title)}.csv"))
+        shown = table.drop(columns="study", errors="ignore").astype(object).map(_cell)
+        tables.append({"title": title, "file": file, "rows": shown if len(shown) <= MOST_ROWS else None})
+    report.figures.append(name)
+    report.panels = dict.fromkeys(plate.paper, name) | report.panels
+    return {
+        "name": name,
+        "title": plate.title,
+        "caption": plate.caption,
+        "paper": plate.paper,
+        "size": picture.size,
+        "image": base64.b64encode(webp.getvalue()).decode(),
+        "spots": list(plate.spots()),
+        "tables": tables,
+    }
+
+
+def _cell(value: Any) -> str:
+    return "" if pd.isna(value) else f"{value:.4g}" if isinstance(value, float) else str(value)
+
+
+def _notes(pool: Pool) -> list[str]:
+    notes = []
+    for results in pool.sources.values():
+        manifest = results.manifest
+        notes += manifest.get("notes", [])
+        notes += [f"Skipped {analysis}: {why}" for analysis, why in manifest.get("skipped", {}).items()]
+    return list(dict.fromkeys(notes))

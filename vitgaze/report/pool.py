@@ -1,0 +1,200 @@
+"""Results folders, gathered where their study and scoring settings agree."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from vitgaze.analysis.comparisons import cohorts, scored_heads
+from vitgaze.errors import InputError
+from vitgaze.report import style
+from vitgaze.report.style import Look
+from vitgaze.results.manifest import MANIFEST, digest
+from vitgaze.results.results import Results, read_results
+from vitgaze.results.tables import KEY
+
+Source = Results | str | Path
+KINDS = ["human", "vit", "saliency", "gbvs", "control"]
+SAME_MODEL = 0.01  # the median relative difference of one model's scores between machines
+
+
+@dataclass(eq=False)
+class Pool:
+    """Results whose scores can be compared."""
+
+    title: str
+    sources: dict[str, Results]  # by folder
+
+    @property
+    def first(self) -> Results:
+        return next(iter(self.sources.values()))
+
+    @property
+    def manifest(self) -> dict[str, Any]:
+        return self.first.manifest
+
+    @property
+    def reference_group(self) -> str | None:
+        group: str | None = self.manifest["study"]["reference_group"]
+        return group
+
+    @cached_property
+    def scores(self) -> pd.DataFrame:
+        scores = self.table("scores")
+        once = scores.drop_duplicates(KEY, ignore_index=True)
+        both = scores[scores.duplicated(KEY)].merge(once, on=KEY)
+        differences = (both.mds_distance_x / both.mds_distance_y - 1).abs().groupby(both["name"]).median()
+        if (twins := differences.index[differences > SAME_MODEL]).size:
+            raise InputError(
+                f"'{twins[0]}' has different scores in two folders, so it names two models. Report them apart."
+            )
+        return once
+
+    def table(self, name: str) -> pd.DataFrame:
+        """A table's rows from all the folders. A run has one name, however it was named for scoring."""
+        parts = [
+            results.tables[name].assign(name=results.manifest["name"])
+            if name == "validation"
+            else results.tables[name]
+            for results in self.sources.values()
+            if name in results.tables
+        ]
+        rows = pd.concat(parts, ignore_index=True) if parts else pd.DataFrame()
+        return rows.assign(name=rows["name"].replace(self._aliases)) if "name" in rows else rows
+
+    @cached_property
+    def _aliases(self) -> dict[str, str]:
+        """One network under two names would pass for two seeds."""
+        runs = pd.concat([one.scores.query("kind == 'vit'") for one in self.sources.values()])
+        runs = runs.dropna(subset=["variant", "seed"]).drop_duplicates(["name", "variant", "seed"])
+        firsts = runs.groupby(["variant", "seed"])["name"].transform("first")
+        return {name: first for name, first in zip(runs["name"], firsts, strict=True) if name != first}
+
+    def jobs(self, table: str, advice: str) -> list["Pool"]:
+        """Each folder that has this table, by itself: clusters and pictures belong to one job."""
+        found = {folder: one for folder, one in self.sources.items() if table in one.tables}
+        if not found:
+            raise InputError(advice)
+        if len(self.sources) == 1:
+            return [self]
+        return [
+            Pool(f"{self.title}, {Path(folder).name}" if len(found) > 1 else self.title, {folder: one})
+            for folder, one in found.items()
+        ]
+
+    @cached_property
+    def heads(self) -> pd.DataFrame:
+        """All heads over all clips, at each network's last epoch, in the order of their cohorts."""
+        return _in_order(scored_heads(self.scores[self.scores.subset == "all"]), None)
+
+    @cached_property
+    def members(self) -> pd.DataFrame:
+        """Each cohort's rows for every subset, in the order of the figures, then the one-row controls."""
+        scores = self.scores
+        controls = scores[(scores.kind == "control") & scores.layer.isna()].dropna(subset="mds_distance")
+        rows = pd.concat([cohorts(scores), controls.assign(cohort=controls["name"])], ignore_index=True)
+        return _in_order(rows, self.reference_group)
+
+    @cached_property
+    def leaderboard(self) -> pd.DataFrame:
+        """The held-out scores, each with its `cohort`; a network only at its last epoch. It may be empty."""
+        board = self.table("leaderboard")
+        if board.empty:
+            return board
+        board = board.drop_duplicates(["kind", "name", "epoch"])
+        board = board.merge(self.heads[["kind", "name", "epoch", "cohort"]].drop_duplicates(), how="left")
+        return board.assign(cohort=board.cohort.fillna(board["name"].mask(board.kind == "vit"))).dropna(
+            subset="cohort"
+        )
+
+    @property
+    def genres(self) -> list[str]:
+        return [subset for subset in self.scores.subset.unique() if subset != "all"]
+
+    @property
+    def distance(self) -> str:
+        """The label of an axis of scores."""
+        return f"MDS distance ({self.scores.unit.iloc[0]})"
+
+    @cached_property
+    def _looks(self) -> dict[tuple[str, str], Look]:
+        firsts = self.members.drop_duplicates(["kind", "cohort"])
+        short = style.without_hashes(firsts.cohort[firsts.kind == "vit"])
+        places, looks = firsts.groupby("kind").cumcount(), {}
+        for row, place in zip(firsts.itertuples(), places, strict=True):
+            label, marker = style.wrapped(row.cohort), style.marker(row.kind, place)
+            if row.kind == "human":
+                look = style.group_look(row.cohort, place)
+            elif row.kind == "vit":
+                colour = style.method_colour(row.cohort if pd.isna(row.method) else row.method)
+                look = Look(style.wrapped(short[row.cohort]), colour, marker)
+            else:
+                look = Look(label, style.BLACK if row.kind == "control" else style.GREY, marker)
+            looks[row.kind, row.cohort] = look
+        for _, heads in self.first.tables.get("cluster_heads", pd.DataFrame({"family": []})).groupby(
+            "family"
+        ):
+            names = heads.cohort.unique()
+            looks |= {
+                ("cluster", name): style.cluster_look(name, i, len(names)) for i, name in enumerate(names)
+            }
+        return looks
+
+    def look(self, kind: str, cohort: str) -> Look:
+        plain = (
+            Look(style.wrapped(cohort), style.BLACK, "|")
+            if kind == "control"
+            else Look(style.wrapped(cohort))
+        )
+        return self._looks.get((kind, cohort), plain)
+
+
+def _in_order(rows: pd.DataFrame, reference_group: str | None) -> pd.DataFrame:
+    ranks = {
+        "_kind": rows.kind.map({kind: rank for rank, kind in enumerate(KINDS)}),
+        "_other": rows.cohort != (reference_group or ""),
+    }
+    order = [*ranks, "method", "depth", "cohort", "seed"]
+    return rows.assign(**ranks).sort_values(order).drop(columns=list(ranks))
+
+
+def read_pools(runs: Sequence[Source] | Source) -> list[Pool]:
+    """Read run, sweep and scoring folders, or take their `Results`: one pool per study and settings."""
+    found: dict[str, Results] = {}
+    for number, run in enumerate([runs] if isinstance(runs, Source) else runs, start=1):
+        if isinstance(run, Results):
+            found[f"results {number}"] = run
+        else:
+            found |= {str(folder): read_results(folder) for folder in _folders(Path(run).expanduser())}
+    gathered: dict[str, dict[str, Results]] = {}
+    for folder, results in found.items():
+        if "scores" in results.tables:
+            key = digest([results.manifest["study"], results.manifest["scoring"]])
+            gathered.setdefault(key, {})[folder] = results
+    if not gathered:
+        raise InputError(
+            "There are no scores to report. Name folders that `score` or `train` wrote with a study."
+        )
+    manifests = [next(iter(sources.values())).manifest for sources in gathered.values()]
+    return [
+        Pool(_title(manifest, manifests), sources)
+        for manifest, sources in zip(manifests, gathered.values(), strict=True)
+    ]
+
+
+def _folders(path: Path) -> list[Path]:
+    inside = [] if (path / MANIFEST).exists() else sorted(path.glob(f"*/{MANIFEST}"))
+    return [file.parent.resolve() for file in inside] or [path.resolve()]
+
+
+def _title(manifest: dict[str, Any], everyone: list[dict[str, Any]]) -> str:
+    """The study's name, with whatever tells it from another pool of that name."""
+
+    name, own = manifest["study"]["name"], manifest["scoring"] | manifest["study"]
+    namesakes = [one["scoring"] | one["study"] for one in everyone if one["study"]["name"] == name]
+    details = [f"{key}={value}" for key, value in own.items() if any(o.get(key) != value for o in namesakes)]
+    details += ["synthetic gaze"] * manifest["study"]["synthetic"]
+    return f"{name} ({', '.join(details)})" if details else str(name)

@@ -1,0 +1,85 @@
+"""How every figure looks: Okabe and Ito's and Tol's colours, which colour-blind readers can tell apart."""
+
+import re
+import textwrap
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import Any
+from zlib import crc32
+
+import pandas as pd
+from matplotlib import colormaps
+from matplotlib.colors import to_hex
+
+STYLE: Any = {
+    "font.size": 9,
+    "axes.titlesize": 9,
+    "figure.titlesize": 11,
+    "figure.labelsize": 9,
+    "axes.spines.top": False,
+    "axes.spines.right": False,
+    "legend.frameon": False,
+    "svg.fonttype": "none",  # editable text
+    "text.parse_math": False,  # a name may hold dollar signs
+    "text.usetex": False,
+    "savefig.bbox": "standard",  # cropping would move the hover spots
+}
+METHODS = {"dino": "#0072B2", "supervised": "#009E73"}
+OTHER_METHODS = ["#332288", "#56B4E9", "#999933", "#AA4499", "#117733", "#44AA99"]
+PEOPLE = ["#D55E00", "#E69F00", "#CC79A7", "#882255", "#661100", "#DDCC77"]
+GREY, BLACK = "#777777", "#000000"
+MARKERS = {"human": "o^s<>p", "vit": "DsPX*^h<>pd", "control": "+x1234", "cluster": "os^DvPX*<>"}
+DISTANCES, ATTENTION = "viridis_r", "magma"
+
+
+@dataclass(frozen=True)
+class Look:
+    label: str
+    colour: str = GREY
+    marker: str = "v"
+
+
+def method_colour(method: str) -> str:
+    """Decided by the name alone, so that a method keeps its colour from one report to the next."""
+    return METHODS.get(method) or OTHER_METHODS[crc32(method.encode()) % len(OTHER_METHODS)]
+
+
+def marker(kind: str, place: int) -> str:
+    shapes = MARKERS.get(kind, "v")
+    return shapes[place % len(shapes)]
+
+
+def group_look(group: str, place: int) -> Look:
+    return Look(wrapped(group), PEOPLE[place % len(PEOPLE)], marker("human", place))
+
+
+def cluster_look(label: str, place: int, count: int) -> Look:
+    """Clusters are ranked, so their colours run from dark, nearest to people, to light."""
+    colour = to_hex(colormaps["plasma"](0.85 * place / max(count - 1, 1)))
+    return Look(wrapped(label), colour, marker("cluster", place))
+
+
+def wrapped(name: str, width: int = 30) -> str:
+    return textwrap.fill(name, width)
+
+
+def slug(text: str) -> str:
+    """For file names, which must be safe whatever a clip or study is called."""
+    return "-".join(re.findall(r"[a-z0-9]+", text.lower()))[:80]
+
+
+def without_hashes(variants: Iterable[str]) -> dict[str, str]:
+    """Each variant's name without its recipe's hash, unless only the hash tells it from another."""
+    short = {variant: re.sub(r"-[0-9a-f]{8}\b", "", variant) for variant in variants}
+    taken = list(short.values())
+    return {variant: name if taken.count(name) == 1 else variant for variant, name in short.items()}
+
+
+def viewer_names(rows: pd.DataFrame) -> list[str]:
+    """Such as `dino_s16 L9H1`, for layer 9, head 1."""
+    viewers = rows.reindex(columns=["name", "layer", "head"]).itertuples(index=False)
+    return [name if pd.isna(layer) else f"{name} L{layer:.0f}H{head:.0f}" for name, layer, head in viewers]
+
+
+def p_value(p: float) -> str:
+    return f"p = {p:.2g}"
