@@ -108,6 +108,19 @@ def test_an_ambiguous_number_is_settled_by_the_study_file(tmp_path):
         assert load_study(study).clips[0].gaze[0, 0, 0] == x
 
 
+@pytest.mark.parametrize("x", ["1 250,5", "1\xa0250,5", "1.250,5", "1'250.5", "1,250.5", "1.2505E+03"])
+def test_thousands_separators(tmp_path, x):
+    study = write_study(tmp_path, size=(1600, 96))
+    time = "0,0" if x.endswith(",5") else "0.0"
+    (tmp_path / "gaze.csv").write_text(f"participant;clip;time;duration;x;y\np;a;{time};1;{x};50\n", "utf-8")
+    assert load_study(study).clips[0].gaze[0, 0, 0] == 1250.5
+
+
+def test_groups_that_differ_by_a_full_stop_are_noted(study):
+    edit_text(study.with_name("participants.csv"), "7,TD", "7,TD.")
+    assert "'TD', 'TD.' are kept apart" in load_study(study).notes[0]
+
+
 def test_another_encoding_has_to_be_named(study):
     study.with_name("participants.csv").write_bytes(PEOPLE.replace("ASD", "âgé").encode("cp1252"))
     with pytest.raises(InputError, match=r"participants.csv is not utf-8"):

@@ -19,7 +19,7 @@ class Recording:
     clip: str
     time: NDArray[np.float64]  # (rows,) seconds since the clip's first frame
     gaze: NDArray[np.floating]  # (rows, xy) in stimulus pixels; NaN is missing
-    duration: NDArray[np.float64] | None = None  # (rows,) seconds, where rows are fixations
+    duration: NDArray[np.floating] | None = None  # (rows,) seconds, where rows are fixations
 
     @property
     def span(self) -> tuple[float, float]:

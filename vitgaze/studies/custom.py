@@ -16,7 +16,7 @@ from vitgaze.studies.clock import PER_SECOND, Recording
 from vitgaze.studies.exports import read_table_export
 from vitgaze.studies.eyelink import read_eyelink
 from vitgaze.studies.geometry import to_stimulus_pixels
-from vitgaze.studies.names import ClipNames, Spellings, listing, matching_files, name_key
+from vitgaze.studies.names import ClipNames, Spellings, listing, matching_files, name_key, near_twins
 from vitgaze.studies.pictures import frame_files, open_pictures
 from vitgaze.studies.study import Segment, Still, Stimulus
 from vitgaze.studies.study_file import ClipBlock, GazeBlock, StudyFile, read_study_file
@@ -53,6 +53,12 @@ def read_custom(path: Path) -> Source:
             )
     if bare := images.keys() - {still.name for still in stills}:
         raise InputError(f"{path}: the stills {listing(sorted(bare))} have no rows in the targets table.")
+
+    for kind, names in {"groups": groups.values(), "genres": [s.genre for s in showings]}.items():
+        if twins := near_twins(names):
+            notes.append(
+                f"The {kind} {listing([*map(repr, twins)])} are kept apart. Is one a typing mistake?"
+            )
 
     def segments_for(use: str) -> tuple[str, ...]:
         return tuple(segment.name for clip in spec.clips for segment in clip.segments if use in segment.use)

@@ -3,6 +3,7 @@
 import glob
 import re
 import unicodedata
+from collections import Counter
 from collections.abc import Collection, Iterable
 from pathlib import Path
 
@@ -79,6 +80,13 @@ def matching_files(folder: Path, template: str) -> list[tuple[Path, dict[str, st
     if not files:
         raise InputError(f"No file matches {folder / template}.")
     return files
+
+
+def near_twins(names: Iterable[str | None]) -> list[str]:
+    """The names that differ from another only in spaces or punctuation."""
+    letters = {name: re.sub(r"[\W_]", "", name_key(name)) for name in names if name}
+    counts = Counter(letters.values())
+    return [name for name, key in letters.items() if counts[key] > 1]
 
 
 def listing(names: Collection[str], most: int = 6) -> str:

@@ -234,7 +234,7 @@ def read_study_file(path: Path) -> StudyFile:
     if len(text) > MAX_STUDY_FILE_BYTES:
         raise InputError(f"{path} is over {MAX_STUDY_FILE_BYTES >> 20} MB, too large for a study file.")
     try:
-        content = yaml.load(text, _TextLoader)
+        content = yaml.load(text.replace("\N{NO-BREAK SPACE}", " "), _TextLoader)
     except (yaml.YAMLError, RecursionError) as error:
         raise InputError(f"{path} is not valid YAML: {error}") from None
     if not isinstance(content, dict):

@@ -20,6 +20,7 @@ SEPARATORS = "\t;,|"
 NO_NUMBER = ("", ".", "-", "NA", "N/A", "#N/A", "n/a", "na", "NaN", "nan", "NAN", "NULL", "null", "None")
 HEAD_LINES = 2000  # the header and the decimal mark are looked for in these
 CELLS_AT_ONCE = 2_000_000
+GAP_IN_THOUSANDS = re.compile(r"(?<=\d)[\s'’](?=\d{3}(?!\d))")  # as in 1 200,5
 THOUSANDS = r"[-+]?[1-9]\d{0,2}(?:%s\d{3})+"
 
 
@@ -177,6 +178,7 @@ class Table:
         if cells.dtype.kind in "fiub":
             return cells.astype(float).replace([np.inf, -np.inf], np.nan)
         cells = cells.astype(str).where(cells.notna(), "").str.strip()
+        cells = cells.str.replace(GAP_IN_THOUSANDS, "", regex=True)
         group = "," if decimal == "." else "."
         grouped = cells.str.fullmatch(THOUSANDS % re.escape(group) + rf"(?:\{decimal}\d*)?")
         plain = cells.mask(grouped, cells.str.replace(group, "")).str.replace("−", "-").str.lower()
