@@ -27,7 +27,7 @@ from vitgaze.viewers.gbvs_saliency import saliency
 from vitgaze.viewers.heads import Heads
 from vitgaze.viewers.viewer import Frames, Viewer
 
-QUICK = {"frame_step": 10, "popout_arrays": 0, "sample_frames": 0, "progress": False}
+QUICK = {"frame_step": 10, "popout_arrays": 0, "sample_frames": 0, "bootstrap": 0, "progress": False}
 
 
 def network(folder, method="dino", depth=3, seed=1, patch_size=16):

@@ -49,8 +49,10 @@ def test_every_head_is_scored_at_every_epoch_as_the_score_command_would(unbroken
     again = vitgaze.score(
         study, run / "snapshots", max_pixels=3072, popout_arrays=0, device="cpu", progress=False
     )
+    again = again[~again.name.str.startswith("untrained")]
     ordered = [table.sort_values(KEY, ignore_index=True) for table in (scores, again)]
     pd.testing.assert_frame_equal(*ordered, rtol=1e-6)
+    assert len(read_table(run / "emergence.csv")) == 4
     accuracy = "knn_top1" if method == "dino" else "top1"
     assert vitgaze.read_results(run).tables["validation"].columns.tolist() == ["epoch", accuracy]
 

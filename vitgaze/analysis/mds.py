@@ -9,11 +9,14 @@ from threadpoolctl import threadpool_limits
 SCORE_DIMENSIONS = 32
 
 
-def metric_mds(distances: NDArray, dimensions: int = SCORE_DIMENSIONS) -> NDArray[np.float64]:
+def metric_mds(
+    distances: NDArray, dimensions: int = SCORE_DIMENSIONS, tolerance: float = 1e-14
+) -> NDArray[np.float64]:
     """Minimise raw stress, to convergence, from the classical solution.
 
     Args:
         distances: (n, n), symmetric and complete.
+        tolerance: the relative change in stress at which to stop.
 
     Returns:
         (n, dimensions) on principal axes, widest first, with the origin at the per-axis median.
@@ -32,7 +35,7 @@ def metric_mds(distances: NDArray, dimensions: int = SCORE_DIMENSIONS) -> NDArra
             args=(target,),
             jac=True,
             method="L-BFGS-B",
-            options={"ftol": 1e-14, "gtol": 1e-10, "maxiter": 50_000, "maxfun": 100_000},
+            options={"ftol": tolerance, "gtol": 1e-10, "maxiter": 50_000, "maxfun": 100_000},
         )
     points[:, : start.shape[1]] = _principal_axes(fit.x.reshape(start.shape)) * scale
     return points - np.median(points, axis=0)

@@ -11,33 +11,34 @@ BLOCK = 64  # newcomers solved together
 MAX_STEPS = 500
 
 
-def place(landmarks: NDArray, distances: NDArray) -> NDArray[np.float64]:
+def place(landmarks: NDArray, distances: NDArray, one_start: bool = False) -> NDArray[np.float64]:
     """Find, for each newcomer, the point whose distances to the landmarks best match its own.
 
     Args:
         landmarks: (people, dimensions), on principal axes with the widest first.
         distances: (newcomers, people). Unknown distances (NaN) are left out of the fit.
+        one_start: four times as fast; as good wherever the people leave a dimension free.
 
     Returns:
-        (newcomers, dimensions); NaN for a newcomer with fewer than three known distances.
+        (newcomers, dimensions); NaN for a newcomer who lacks some distances and has fewer than three.
     """
     positions = np.full((len(distances), landmarks.shape[1]), np.nan)
     centre = landmarks.mean(0)
     scale = np.sqrt(np.mean(np.sum((landmarks - centre) ** 2, axis=1))) or 1.0
     unit_landmarks = (landmarks - centre) / scale
-    placeable = np.flatnonzero(np.isfinite(distances).sum(1) >= 3)
+    placeable = np.flatnonzero(np.isfinite(distances).sum(1) >= min(3, len(landmarks)))
 
     def solve(first: int) -> None:
         rows = placeable[first : first + BLOCK]
-        positions[rows] = _best_of_starts(unit_landmarks, distances[rows] / scale) * scale + centre
+        positions[rows] = _best_of_starts(unit_landmarks, distances[rows] / scale, one_start) * scale + centre
 
     with threadpool_limits(1), ThreadPoolExecutor(cpu_count()) as pool:
         list(pool.map(solve, range(0, len(placeable), BLOCK)))
     return positions
 
 
-def _best_of_starts(landmarks: NDArray, distances: NDArray) -> NDArray:
-    starts = _starts(landmarks, distances)
+def _best_of_starts(landmarks: NDArray, distances: NDArray, one_start: bool) -> NDArray:
+    starts = _starts(landmarks, distances)[:, : 1 if one_start else None]
     newcomers, tries, dimensions = starts.shape
     points, cost = _newton(landmarks, distances.repeat(tries, axis=0), starts.reshape(-1, dimensions))
     best = cost.reshape(newcomers, tries).argmin(1)
@@ -60,7 +61,7 @@ def _starts(landmarks: NDArray, distances: NDArray) -> NDArray:
         angles = np.arange(12) * np.pi / 6
         ring = np.sqrt(squares.mean(1))[:, None, None] * np.c_[np.cos(angles), np.sin(angles)]
         return np.concatenate([guess[:, None], ring], axis=1)
-    thinnest = np.eye(dimensions)[-2:]
+    thinnest = np.eye(dimensions)[[-1, -2]]
     return guess[:, None] + height[:, None, None] * np.r_[thinnest, -thinnest]
 
 

@@ -9,7 +9,7 @@ from hydra.errors import OverrideParseException
 
 from vitgaze.errors import InputError
 
-PATH_KEYS = {"out", "root", "path", "folder", "input", "checkpoint"}
+PATH_KEYS = {"out", "root", "path", "folder", "input", "checkpoint", "images", "stills"}
 PATH_LIST_KEYS = {"models", "runs"}
 LIST_ITEM = re.compile(r"""\s*('[^']*'|"[^"]*"|[^,]*?)\s*(?:,|$)""")
 

@@ -3,6 +3,7 @@
 import re
 
 import timm
+import torch
 from timm.models.vision_transformer import VisionTransformer
 
 from vitgaze.errors import InputError
@@ -23,14 +24,18 @@ def is_timm_name(name: str) -> bool:
 
 def load_timm(name: str) -> Model:
     """Load pretrained weights by timm name (or `local-dir:…`), downloading them on first use."""
+    source = OFFICIAL.get(name, name)
     try:
-        vit = timm.create_model(OFFICIAL.get(name, name), pretrained=True, dynamic_img_size=True)
+        with torch.device("meta"):  # so that an unsuitable model is refused before its download
+            if getattr(timm.create_model(source), "cls_token", None) is None:
+                raise InputError(f"'{name}' has no class token, so it has no class-token attention to score.")
+        vit = timm.create_model(source, pretrained=True, dynamic_img_size=True)
+    except InputError:
+        raise
     except TypeError as error:
         raise InputError(f"'{name}' is not a ViT that takes frames of any size.") from error
     except Exception as error:  # timm and the hub client have no common error type
         raise InputError(f"Could not load the weights of '{name}': {error}") from error
-    if getattr(vit, "cls_token", None) is None:
-        raise InputError(f"'{name}' has no class token, so it has no class-token attention to score.")
 
     config = vit.pretrained_cfg
     timm_name = f"{config['architecture']}.{config.get('tag')}"

@@ -13,7 +13,35 @@ def reference_people(scores: pd.DataFrame, manifest: dict[str, Any]) -> pd.DataF
     return people[people.group == group] if group else people
 
 
+def _title(name: str, epoch: Any) -> str:
+    return name if pd.isna(epoch) else f"{name} (epoch {epoch})"
+
+
+def held_out_summary(results: Results) -> str:
+    """The leaderboard, best first."""
+    table = results.tables["leaderboard"]
+
+    def verdict(low: float, high: float) -> str:
+        return "" if pd.isna(high) else "yes" if high < 0 else "no, worse" if low > 0 else "not clearly"
+
+    shown = pd.DataFrame(
+        {
+            "held out": table.held_out.map("{:.4g}".format),
+            "95% interval": [
+                f"{a:.3g} to {b:.3g}" if pd.notna(a) else ""
+                for a, b in zip(table.low, table.high, strict=True)
+            ],
+            "beats centre": list(map(verdict, table.minus_centre_low, table.minus_centre_high)),
+            "beats shifted": list(map(verdict, table.minus_shifted_low, table.minus_shifted_high)),
+        }
+    ).set_axis(list(map(_title, table.name, table.epoch)))
+    others = "clips" if table.split.iloc[0] == "clips" else "blocks of time"
+    title = f"MDS distance with heads chosen on other {others}, in {table.unit.iloc[0]}"
+    return f"{title}; lower is more human-like\n{shown.to_string()}"
+
+
 def summary(scores: pd.DataFrame, manifest: dict[str, Any]) -> str:
+    """The paper's score, whose best heads are chosen on the data that scores them."""
     scores, study = scores[scores.subset == "all"], manifest["study"]
     rows = []
 
@@ -25,21 +53,19 @@ def summary(scores: pd.DataFrame, manifest: dict[str, Any]) -> str:
     add("typical viewer", reference, f"median of {len(reference)} {study['reference_group'] or 'people'}")
     for group, members in people[people.group != (study["reference_group"] or "")].groupby("group"):
         add(f"group {group}", members, f"median of {len(members)}")
-    for (name, epoch), heads in scores[scores.kind == "vit"].groupby(
-        ["name", "epoch"], dropna=False, sort=False
-    ):
+    with_heads = scores[scores.layer.notna()]
+    for (name, epoch), heads in with_heads.groupby(["name", "epoch"], dropna=False, sort=False):
         best = heads.nsmallest(BEST_HEADS, "mds_distance")
         names = " ".join(f"L{layer}H{head}" for layer, head in zip(best.layer, best["head"], strict=True))
-        add(name if pd.isna(epoch) else f"{name} (epoch {epoch})", best, f"median of best heads {names}")
-    for (kind, name), row in scores[~scores.kind.isin(["human", "vit"])].groupby(
-        ["kind", "name"], sort=False
-    ):
+        add(_title(name, epoch), best, f"median of best heads {names}")
+    others = scores[(scores.kind != "human") & scores.layer.isna()]
+    for (kind, name), row in others.groupby(["kind", "name"], sort=False):
         add(f"{kind} {name}", row)
 
     width = max(len(row[0]) for row in rows)
     title = f"{study['name']}{' (synthetic gaze)' if study['synthetic'] else ''}"
     lines = [
-        f"MDS distance on {title}, in {scores.unit.iloc[0]}; lower is more human-like",
+        f"MDS distance on {title}, with heads chosen on the same data, in {scores.unit.iloc[0]}",
         f"{'':{width}}  distance  relative",
         *(
             f"{who:{width}}  {far:8.4g}  {relative:8.2f}  {detail}".rstrip()

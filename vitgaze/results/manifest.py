@@ -23,10 +23,14 @@ def digest(content: Any) -> str:
 
 
 @cache
+def source_digest(package: str = "") -> str:
+    sources = sorted((Path(__file__).parents[1] / package).rglob("*.py"), key=Path.as_posix)
+    return digest([source.read_text(encoding="utf-8") for source in sources])
+
+
 def code_version() -> str:
     """The version with a hash of the source, which also tells edited checkouts apart."""
-    sources = sorted(Path(__file__).parents[1].rglob("*.py"), key=Path.as_posix)
-    return f"{__version__}+{digest([source.read_text(encoding='utf-8') for source in sources])[:10]}"
+    return f"{__version__}+{source_digest()[:10]}"
 
 
 def write_manifest(content: dict[str, Any], folder: Path) -> None:

@@ -48,6 +48,10 @@ class RunFolder:
         return self.path / "validation.csv"
 
     @property
+    def emergence(self) -> Path:
+        return self.path / "emergence.csv"
+
+    @property
     def unreadable(self) -> Path:
         return self.path / "unreadable.txt"
 

@@ -12,35 +12,14 @@ LABELS = ["group", "model", "method", "depth", "seed", "variant"]
 SCORES = ["mds_distance", "unit", "relative_distance", "mds_x", "mds_y"]
 
 # A column's name fixes its type in every table, so that a participant called 007 or NA survives.
-TEXT = [
-    *(
-        "study",
-        "subset",
-        "kind",
-        "name",
-        "group",
-        "model",
-        "method",
-        "variant",
-        "unit",
-        "clip",
-        "participant",
-    ),
-    *(
-        "cohort",
-        "family",
-        "cluster",
-        "segment",
-        "part",
-        "title",
-        "map",
-        "left_person",
-        "right_person",
-        "towards",
-    ),
-    *("first", "second", "first_study", "first_subset", "second_study", "second_subset"),
-]
-WHOLE_NUMBERS = ["epoch", "layer", "head", "depth", "seed", "frame"]
+TEXT = """
+    study subset kind name group model method variant unit clip participant segment part title map
+    cohort family cluster left_person right_person towards first second
+    first_study first_subset second_study second_subset
+""".split()  # noqa: SIM905
+WHOLE_NUMBERS = """
+    epoch layer head depth seed frame beats_centre beats_shifted beats_untrained beats_controls in_human_range
+""".split()  # noqa: SIM905
 DTYPES = dict.fromkeys(TEXT, "string") | dict.fromkeys(WHOLE_NUMBERS, "Int64")
 
 # A spreadsheet would run a cell that starts like this. A leading apostrophe stops it.

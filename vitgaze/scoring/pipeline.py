@@ -1,6 +1,8 @@
 """A whole scoring job: a study and models in, results out."""
 
 import logging
+import pkgutil
+import re
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict
 from pathlib import Path
@@ -13,10 +15,13 @@ from vitgaze.models.model import choose_device
 from vitgaze.results.results import Results, claim
 from vitgaze.results.tables import VIEWER
 from vitgaze.scoring.clustering import Clustering, cluster, in_families
+from vitgaze.scoring.controls import untrained_twins
 from vitgaze.scoring.findings import Findings, compare
+from vitgaze.scoring.judging import judge
+from vitgaze.scoring.map_scores import MapScores
 from vitgaze.scoring.people import people_by_clip, people_overall
 from vitgaze.scoring.scores import describe, score_people, score_scanpaths
-from vitgaze.scoring.settings import Settings
+from vitgaze.scoring.settings import Extras, Settings
 from vitgaze.scoring.showings import Showings, ShowingSettings
 from vitgaze.scoring.space import fit_space
 from vitgaze.scoring.targets import measure_targets
@@ -26,6 +31,7 @@ from vitgaze.studies.study import Study
 from vitgaze.viewers.catalogue import load_models
 from vitgaze.viewers.controls import Centre
 from vitgaze.viewers.gbvs import Gbvs
+from vitgaze.viewers.saliency import Saliency
 from vitgaze.viewers.viewer import Viewer
 
 log = logging.getLogger(__name__)
@@ -63,6 +69,10 @@ def analyse(
     sample_frames: int = 4,
     images: str | Path | None = None,
     stills: str | Path | None = None,
+    untrained: bool = True,
+    bootstrap: int = 200,
+    map_metrics: bool = False,
+    cache: bool = True,
     **scoring: Any,
 ) -> Results:
     """Run a scoring job and return all its tables. `manifest["skipped"]` says why any is absent.
@@ -75,40 +85,54 @@ def analyse(
         sample_frames: frames to keep, with their maps and gaze.
         images: an image, or a folder of them, to keep maps of.
         stills: a folder of images with keypoints in targets.csv, added to the study's own stills.
+        untrained: also score a network of each shape with random weights.
+        bootstrap: resamples behind each interval of the leaderboard.
+        map_metrics: also give NSS, AUC, shuffled AUC, CC, SIM and KL.
+        cache: reuse scanpaths from earlier jobs.
         scoring: `frame_step`, `max_pixels` and `precision`; see `Settings`.
     """
     settings, clustering = Settings(**scoring), Clustering(**clusters or {})
     shown = ShowingSettings(
         sample_frames=sample_frames, popout_arrays=popout_arrays, images=images, stills=stills
     )
+    extras = Extras(untrained=untrained, bootstrap=bootstrap, map_metrics=map_metrics, cache=cache)
     study = study if isinstance(study, Study) else load_study(study)
     entries = [models] if isinstance(models, str | Path | Viewer) else models
     space = fit_space(study, settings.frame_step)
     for note in space.notes:
         log.warning(note)
     showings = Showings(space, shown)
-    viewers = [viewer for entry in entries for viewer in _viewers(entry, study, settings, device)] + [
-        Centre()
-    ]
+    viewers = [viewer for entry in entries for viewer in _viewers(entry, study, settings, device)]
+    viewers.append(Centre())
     _refuse_twins(viewers)
     showings.check(viewers)
 
-    families = in_families(viewers, clustering)
-    scanpaths = watch(space.clips, families, settings.frame_step, progress)
+    families, map_scores = in_families(viewers, clustering), MapScores(space) if extras.map_metrics else None
+    watching = [*families, *(untrained_twins(viewers) if extras.untrained else [])]
+    scanpaths = watch(space.clips, watching, settings.frame_step, progress, extras.cache, map_scores)
     scores = pd.concat([score_people(space), score_scanpaths(space, scanpaths)], ignore_index=True)
+    # The paper's analyses know nothing of the controls that have heads.
+    of_controls = (scores["kind"] == "control") & scores["layer"].notna()
     by_clip = people_by_clip(space)
-    tables = {"scores": scores, "people": people_overall(by_clip, scores), "people_by_clip": by_clip}
+    tables = {
+        "scores": scores[~of_controls],
+        "people": people_overall(by_clip, scores),
+        "people_by_clip": by_clip,
+    }
 
     findings = Findings(study.name, tables)
     compare(findings, study.reference_group)
     cluster(findings, families, clustering)
     measure_targets(findings, space, scanpaths)
     showings.show(findings, viewers, progress)
+    judge(findings, space, scanpaths, scores, extras.bootstrap, progress)
+    if map_scores:
+        findings.add_or_skip("map_metrics", map_scores.table(), "no model has maps.")
     for note in findings.notes:
         log.warning(note)
     manifest = describe(space, settings) | {
         "notes": space.notes + findings.notes,
-        "analyses": {"clusters": asdict(clustering), "popout_arrays": popout_arrays},
+        "analyses": {"clusters": asdict(clustering), "popout_arrays": popout_arrays, "bootstrap": bootstrap},
         "skipped": findings.skipped,
     }
     return Results(findings.tables, manifest, scanpaths, pictures=findings.arrays)
@@ -119,6 +143,11 @@ def _viewers(entry: Entry, study: Study, settings: Settings, device: str) -> lis
         return [entry]
     if entry == "gbvs":
         return [Gbvs()]
+    if isinstance(entry, str) and re.fullmatch(r"[\w.]{2,}:\w+", entry):
+        try:
+            return [Saliency(entry, pkgutil.resolve_name(entry))]
+        except (ImportError, AttributeError) as error:
+            raise InputError(f"Cannot import '{entry}': {error}. Is its folder on PYTHONPATH?") from error
     return [settings.heads(model, study, choose_device(device)) for model in load_models(entry)]
 
 

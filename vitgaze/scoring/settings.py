@@ -1,9 +1,9 @@
-"""The settings that can change a score."""
+"""The settings of a scoring job."""
 
 from typing import Literal
 
 import torch
-from pydantic import PositiveInt
+from pydantic import NonNegativeInt, PositiveInt
 
 from vitgaze.checked import checked
 from vitgaze.models.model import Model
@@ -14,6 +14,8 @@ from vitgaze.viewers.heads import Heads
 
 @checked
 class Settings:
+    """Those that can change a score."""
+
     frame_step: PositiveInt = 1  # score frames 0, N, 2N, …
     max_pixels: PositiveInt = MAX_PIXELS  # larger frames are shrunk to about this area
     precision: Literal["float32", "float16"] = "float32"
@@ -21,3 +23,13 @@ class Settings:
     def heads(self, model: Model, study: Study, device: torch.device) -> Heads:
         model.vit.to(device)
         return Heads(model, self.max_pixels, study.frame_scale, self.precision)
+
+
+@checked
+class Extras:
+    """Those that cannot; `analyse` explains them."""
+
+    untrained: bool
+    bootstrap: NonNegativeInt
+    map_metrics: bool
+    cache: bool

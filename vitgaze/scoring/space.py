@@ -39,8 +39,8 @@ class Subspace:
     participants: list[str]
     clips: list[ClipDistances]
     normalised: bool  # distances are in units of each clip's median, not in pixels
-    distances: NDArray[np.float64]  # (participants, participants), with unknown pairs filled in
-    filled_share: float
+    known: NDArray[np.float64]  # (participants, participants); NaN for a pair with no gaze in common
+    reference: NDArray[np.bool_]  # who is in the reference group
     points: NDArray[np.float64]  # (participants, 32)
     plane: NDArray[np.float64]  # (participants, 2): a separate fit, for pictures
     typical: float  # the reference group's median distance from the origin; NaN if it cannot be a unit
@@ -49,14 +49,16 @@ class Subspace:
     def unit(self) -> str:
         return "clip median" if self.normalised else "px"
 
+    @property
+    def distances(self) -> NDArray[np.float64]:
+        return fill_unknown_pairs(self.known)
+
+    @property
+    def filled_share(self) -> float:
+        return float(np.isnan(self.known).sum() / (self.known.size - len(self.known)))
+
     def distances_of(self, by_clip: dict[str, NDArray]) -> NDArray[np.float64]:
-        """Newcomers' pixel distances to each clip's viewers → (newcomers, participants)."""
-        newcomers, count = len(next(iter(by_clip.values()))), len(self.participants)
-        blocks = (
-            ((slice(None), viewers), by_clip[clip.clip.name] / scale)
-            for clip, viewers, scale in _layout(self.clips, self.participants, self.normalised)
-        )
-        return mean_over_clips((newcomers, count + 1), blocks)[:, :count]
+        return to_people(by_clip, self.clips, self.participants, self.normalised)
 
 
 @dataclass(frozen=True, eq=False)
@@ -93,14 +95,13 @@ def fit_space(study: Study, frame_step: int = 1) -> HumanSpace:
             notes.append(f"Left out clip '{clip.name}': {why}.")
 
     people = _comparable(study, clips)
-    notes += [
-        f"Left out '{p}': no gaze in common with others." for p in study.participants if p not in people
-    ]
+    alone = [person for person in study.participants if person not in people]
+    notes += [f"Left out '{person}': no gaze in common with anyone else." for person in alone]
     _require_people(len(people), study, notes)
     if len(people) < FEW_PEOPLE:
         notes.append(
-            f"Only {len(people)} participants. With under {FEW_PEOPLE}, people inside the fit score lower than "
-            "they would as newcomers, so models look less human than they are."
+            f"Only {len(people)} participants. Under {FEW_PEOPLE}, people inside the fit score lower than "
+            "they would as newcomers, so compare models with the ceiling, not with the typical viewer."
         )
     subspaces = [_fit(study, ALL, people, clips, notes)]
     for genre in dict.fromkeys(measured.clip.genre for measured in clips if measured.clip.genre):
@@ -146,36 +147,51 @@ def _layout(
         yield measured, viewers, measured.median if normalised else 1.0
 
 
-def _fit(
-    study: Study, subset: str, people: list[str], clips: list[ClipDistances], notes: list[str]
-) -> Subspace:
-    where = "" if subset == ALL else f" in genre '{subset}'"
-    count, normalised = len(people), len(study.clips) > 1
+def between_people(
+    clips: Sequence[ClipDistances], people: list[str], normalised: bool
+) -> NDArray[np.float64]:
+    """(people, people) distances, averaged over the clips that both saw."""
     blocks = (
         (np.ix_(viewers, viewers), clip.between_people / scale)
         for clip, viewers, scale in _layout(clips, people, normalised)
     )
-    known = mean_over_clips((count + 1, count + 1), blocks)[:count, :count]
-    filled_share = float(np.isnan(known).sum() / (count * (count - 1)))
-    if filled_share:
-        notes.append(
-            f"{filled_share:.1%} of pairs of people{where} have no gaze in common and were filled in."
+    return mean_over_clips((len(people) + 1, len(people) + 1), blocks)[:-1, :-1]
+
+
+def to_people(
+    by_clip: dict[str, NDArray], clips: Sequence[ClipDistances], people: list[str], normalised: bool
+) -> NDArray[np.float64]:
+    """Newcomers' pixel distances to each clip's viewers → (newcomers, people)."""
+    blocks = (
+        ((slice(None), viewers), by_clip[clip.clip.name] / scale)
+        for clip, viewers, scale in _layout(clips, people, normalised)
+    )
+    return mean_over_clips((len(by_clip[clips[0].clip.name]), len(people) + 1), blocks)[:, :-1]
+
+
+def _fit(
+    study: Study, subset: str, people: list[str], clips: list[ClipDistances], notes: list[str]
+) -> Subspace:
+    where, normalised = "" if subset == ALL else f" in genre '{subset}'", len(study.clips) > 1
+    known = between_people(clips, people, normalised)
+    distances = fill_unknown_pairs(known)
+    points = metric_mds(distances)
+    reference = np.array([study.reference_group in (None, study.groups[person]) for person in people])
+    typical = float(np.median(np.linalg.norm(points[reference], axis=1))) if reference.any() else np.nan
+    if not typical > 1e-9 * distances.max():
+        why = (
+            "the reference group's median distance is 0" if reference.any() else "no reference viewer is left"
         )
+        notes.append(f"relative_distance is empty{where}: {why}.")
+        typical = np.nan
+
+    subspace = Subspace(
+        subset, people, clips, normalised, known, reference, points, metric_mds(distances, 2), typical
+    )
+    if share := subspace.filled_share:
+        notes.append(f"{share:.1%} of pairs of people{where} have no gaze in common and were filled in.")
     if connected_components(np.isfinite(known), return_labels=False) > 1:
         notes.append(
             f"The people{where} form sets with no clip in common; only filled-in distances link them."
         )
-
-    distances = fill_unknown_pairs(known)
-    points = metric_mds(distances)
-    reference = [study.reference_group in (None, study.groups[person]) for person in people]
-    typical = float(np.median(np.linalg.norm(points[reference], axis=1))) if any(reference) else np.nan
-    if not typical > 1e-9 * distances.max():
-        why = (
-            "the reference group's median distance is 0" if any(reference) else "no reference viewer is left"
-        )
-        notes.append(f"relative_distance is empty{where}: {why}.")
-        typical = np.nan
-    return Subspace(
-        subset, people, clips, normalised, distances, filled_share, points, metric_mds(distances, 2), typical
-    )
+    return subspace

@@ -22,7 +22,9 @@ PICTURES, PICTURE_SIZE = 4, 224
 
 
 def log_final_panels(job: Job, scores: pd.DataFrame, wandb: "Run") -> None:
-    heads = scores[(scores.subset == ALL) & (scores.epoch == job.plan.epochs)].reset_index(drop=True)
+    heads = scores[
+        (scores.subset == ALL) & (scores.kind == "vit") & (scores.epoch == job.plan.epochs)
+    ].reset_index(drop=True)
     log_layers(wandb, heads, landmarks(scores, job.run.manifest))
     best, pictures = heads.nsmallest(BEST_HEADS, "mds_distance"), _pictures(job)
     if pictures:

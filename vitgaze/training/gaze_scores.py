@@ -9,18 +9,20 @@ import pandas as pd
 import torch
 from lightning import Trainer
 
+from vitgaze.analysis.emergence import emergence
 from vitgaze.models.checkpoints import load_checkpoint
 from vitgaze.models.model import Model
-from vitgaze.report.summary import BEST_HEADS
+from vitgaze.report.summary import BEST_HEADS, reference_people
 from vitgaze.report.wandb_log import landmarks, log_epoch
 from vitgaze.results.files import set_aside, write_json
 from vitgaze.results.manifest import MANIFEST
 from vitgaze.results.run_folder import RunFolder
 from vitgaze.results.scanpaths import Scanpaths
 from vitgaze.results.tables import KEY, read_table, write_table
+from vitgaze.scoring.controls import ceiling, score_shifted
 from vitgaze.scoring.scores import describe, score_people, score_scanpaths
 from vitgaze.scoring.settings import Settings
-from vitgaze.scoring.space import ALL, HumanSpace
+from vitgaze.scoring.space import ALL, FEW_PEOPLE, HumanSpace
 from vitgaze.scoring.watch import watch
 from vitgaze.studies.study import Clip
 from vitgaze.training.method import Method
@@ -55,13 +57,21 @@ class GazeScores(Periodic):
         """Record the study and settings. Scores made with others are set aside, never mixed in."""
         earlier = self.run.manifest
         if any(earlier.get(key) != self.description[key] for key in ("study", "scoring")):
-            if archive := set_aside([self.run.scores, self.run.scanpaths(0).parent], self.run.path):
+            if archive := set_aside(
+                [self.run.scores, self.run.emergence, self.run.scanpaths(0).parent], self.run.path
+            ):
                 write_json(earlier, archive / MANIFEST)
                 log.warning("The study or its settings changed. Moved the earlier scores to %s", archive)
             self.run.record(**self.description)
 
     def table(self) -> pd.DataFrame:
-        return read_table(self.run.scores) if self.run.scores.exists() else score_people(self.space)
+        if self.run.scores.exists():
+            return read_table(self.run.scores)
+        # The ceiling is cheap just where it is needed: with few people.
+        few = len(self.space.subspaces[0].participants) < FEW_PEOPLE
+        return pd.concat(
+            [score_people(self.space), *([ceiling(self.space)[0]] if few else [])], ignore_index=True
+        )
 
     def unscored(self) -> list[int]:
         """Epochs that are due and have a snapshot, but no scores."""
@@ -88,11 +98,21 @@ class GazeScores(Periodic):
         return watch(clips, viewers, self.settings.frame_step, progress=sys.stderr.isatty())
 
     def _record(self, scanpaths: Scanpaths, epoch: int) -> None:
-        new = score_scanpaths(self.space, scanpaths)
-        scores = pd.concat([self.table(), new]).drop_duplicates(KEY)
-        scores = pd.concat([scores[scores.epoch.ne(epoch).fillna(True)], new[new.kind == "vit"]])
+        new = pd.concat([score_scanpaths(self.space, scanpaths), *score_shifted(self.space, scanpaths)])
+        scores = pd.concat([self.table(), new]).drop_duplicates(KEY, keep="last")
+        scores = scores.sort_values("epoch", kind="stable", na_position="first", ignore_index=True)
         scanpaths.write(self.run.scanpaths(epoch))
-        write_table(scores.sort_values("epoch", kind="stable", na_position="first"), self.run.scores)
+        overall = scores[scores.subset == ALL]
+        accuracy = (
+            read_table(self.run.validation).set_index("epoch").iloc[:, 0]
+            if self.run.validation.exists()
+            else pd.Series()
+        )
+        write_table(
+            emergence(overall, reference_people(overall, self.description).mds_distance, accuracy),
+            self.run.emergence,
+        )
+        write_table(scores, self.run.scores)  # last: it marks the epoch as scored
 
         heads, lines = new[(new.kind == "vit") & (new.subset == ALL)], landmarks(scores, self.description)
         log.info(

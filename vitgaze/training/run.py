@@ -119,7 +119,7 @@ def _open_folder(job: Job) -> None:
         if archive := set_aside(contents, run.path):
             log.warning("Beginning again. Moved the earlier run to %s", archive)
     if not (manifest := run.manifest):
-        tables = ["scores", "metrics", "validation"]
+        tables = ["scores", "metrics", "validation", "emergence"]
         run.record(
             command="train", **job.labels, recipe=job.recipe, tables=tables, attempt=secrets.token_hex(8)
         )

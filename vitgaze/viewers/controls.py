@@ -10,6 +10,8 @@ from vitgaze.viewers.viewer import Frames, Viewer
 class Centre(Viewer):
     """A fixed stare at the middle of the frame."""
 
+    fingerprint = "centre"
+
     def __init__(self) -> None:
         self.labels = pd.DataFrame({"kind": ["control"], "name": ["centre"]})
 

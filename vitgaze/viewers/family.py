@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from vitgaze.analysis.clusters import HeadProducts
 from vitgaze.viewers.heads import Heads
-from vitgaze.viewers.viewer import Frames, Viewer
+from vitgaze.viewers.viewer import Frames, Sight, Viewer
 
 
 class Family(Viewer):
@@ -25,10 +25,20 @@ class Family(Viewer):
             member.prepare(frames)
 
     def look(self, frames: Frames) -> NDArray[np.float32]:
+        return self._gaze(self._attention(frames), frames)
+
+    def see(self, frames: Frames) -> Sight:
+        maps = self._attention(frames)
+        return Sight(self._gaze(maps, frames), torch.cat(maps, dim=1).cpu().numpy())
+
+    def _gaze(self, maps: list[torch.Tensor], frames: Frames) -> NDArray[np.float32]:
+        gaze = [member.gaze(own, frames.size) for member, own in zip(self.members, maps, strict=True)]
+        return np.concatenate(gaze, axis=1)
+
+    def _attention(self, frames: Frames) -> list[torch.Tensor]:
         maps = [member.attention(frames) for member in self.members]
         for frame in zip(*maps, strict=True):
             # Float64, because the cosines of nearly uniform maps differ only in late digits.
             flat = torch.cat(frame).flatten(1).double()
             self.products.add((flat @ flat.T).cpu().numpy())
-        gaze = [member.gaze(own, frames.size) for member, own in zip(self.members, maps, strict=True)]
-        return np.concatenate(gaze, axis=1)
+        return maps

@@ -21,6 +21,10 @@ class Gbvs(Viewer):
         self.needs_previous = any(channel in "FM" for channel in "".join(self.sets))
         self._threads = ThreadpoolController()
 
+    @property
+    def fingerprint(self) -> str:
+        return f"gbvs {self.sets}"
+
     def look(self, frames: Frames) -> NDArray[np.float32]:
         return self.see(frames).gaze
 

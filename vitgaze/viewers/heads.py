@@ -1,6 +1,8 @@
 """Every attention head of a ViT, as a viewer."""
 
+import hashlib
 import math
+from functools import cached_property
 
 import numpy as np
 import pandas as pd
@@ -46,6 +48,22 @@ class Heads(Viewer):
         self.labels = pd.DataFrame(
             {"kind": "vit", **model.labels, "depth": depth, "layer": layer, "head": head}
         )
+
+    @cached_property
+    def fingerprint(self) -> str:
+        vit = self.model.vit
+        # The printed network names its class, norms and activations; the labels, its heads.
+        shape = [
+            repr(vit),
+            len(self.labels),
+            self.model.mean,
+            self.model.std,
+            next(vit.parameters()).device.type,
+        ]
+        digest = hashlib.sha256(repr([shape, self.max_pixels, self.frame_scale, self.precision]).encode())
+        for name, tensor in [*vit.named_parameters(), *vit.named_buffers()]:
+            digest.update(name.encode() + tensor.detach().cpu().numpy().tobytes())
+        return digest.hexdigest()
 
     def input_size(self, size: tuple[int, int]) -> tuple[int, int]:
         scale = self.frame_scale or min(1, math.sqrt(self.max_pixels / math.prod(size)))

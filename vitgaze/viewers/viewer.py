@@ -51,6 +51,11 @@ class Viewer(ABC):
     needs_previous = False
     """Whether it compares each frame with the one before."""
 
+    @property
+    def fingerprint(self) -> str | None:
+        """All that decides its gaze on a given frame. Without one, its scanpaths are never cached."""
+        return None
+
     def prepare(self, frames: Frames) -> None:  # noqa: B027
         """Work that may run ahead of `look`, in the decoding thread."""
 

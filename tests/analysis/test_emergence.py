@@ -1,0 +1,32 @@
+import pandas as pd
+
+from vitgaze.analysis.emergence import emergence
+
+
+def test_each_mark_gets_its_first_epoch():
+    curves = {  # by layer: two heads at epochs 0, 10, 20, 30
+        ("vit", "run"): {
+            1: [(130, 200), (135, 200), (140, 200), (150, 200)],
+            2: [(200, 220), (150, 220), (120, 200), (55, 100)],
+        },
+        ("control", "shifted run"): {
+            1: [(130, 200)] * 4,
+            2: [(200, 220), (170, 220), (110, 200), (150, 160)],
+        },
+    }
+    rows = [
+        (kind, name, 10 * index, layer, distance)
+        for (kind, name), layers in curves.items()
+        for layer, epochs in layers.items()
+        for index, heads in enumerate(epochs)
+        for distance in heads
+    ]
+    columns = ["kind", "name", "epoch", "layer", "mds_distance"]
+    scores = pd.DataFrame([*rows, ("control", "centre", None, None, 140)], columns=columns)
+    found = emergence(scores, pd.Series([40, 50, 60]), pd.Series({0: 0.1, 30: 0.6})).set_index(
+        ["layer", "statistic"]
+    )
+    found = found.drop(columns="name").fillna(-1)
+    assert found.loc[1, "best"].tolist() == [0, -1, -1, -1, -1, -1, -1]
+    assert found.loc[2, "best"].tolist() == [20, 10, 10, 30, 30, 0.6, 0.6]
+    assert found.loc[2, "median"].tolist() == [30, 10, 10, 30, -1, 0.6, -1]

@@ -1,0 +1,46 @@
+"""Studies with a known truth: people follow a moving target, and heads do what the test says."""
+
+from types import SimpleNamespace
+
+import numpy as np
+import pandas as pd
+
+from vitgaze.results.scanpaths import Scanpaths
+from vitgaze.scoring.findings import Findings
+from vitgaze.scoring.judging import judge
+from vitgaze.scoring.scores import score_people, score_scanpaths
+from vitgaze.scoring.space import fit_space
+from vitgaze.studies.study import Clip, Study
+
+SIZE = (720, 480)
+
+
+def anywhere(rng, *shape):
+    return rng.uniform(0, SIZE, (*shape, 2)).astype(np.float32)
+
+
+def planted_study(rng, clips, frames, people=12):
+    """The study, and each clip's target (frames, xy). People differ in their noise, and so do clips."""
+    names, noise = tuple(f"p{n}" for n in range(people)), rng.lognormal(3.5, 0.2, (people, 1, 1))
+    stimulus = SimpleNamespace(size=SIZE, frame_times=np.arange(frames))
+    targets = {f"c{n}": anywhere(rng, frames) for n in range(clips)}
+    shown = []
+    for name, target in targets.items():
+        gaze = target + rng.normal(size=(people, frames, 2)) * noise * rng.lognormal(0, 0.15)
+        shown.append(Clip(name, stimulus, names, gaze.astype(np.float32), np.arange(frames)))
+    return Study("planted", tuple(shown), dict.fromkeys(names), 1.0, ""), targets
+
+
+def judged(study, heads, replicates=0):
+    """All tables, for one network whose heads' scanpaths are given by clip."""
+    layer, head = np.divmod(np.arange(len(next(iter(heads.values())))), 6)
+    labels = pd.DataFrame({"kind": "vit", "name": "net", "layer": layer + 1, "head": head + 1})
+    labels = pd.concat([labels, pd.DataFrame({"kind": ["control"], "name": ["centre"]})], ignore_index=True)
+    points = {
+        clip: np.concatenate([own, np.full_like(own[:1], (359.5, 239.5))]) for clip, own in heads.items()
+    }
+    space, scanpaths = fit_space(study), Scanpaths(labels, points)
+    scores = pd.concat([score_people(space), score_scanpaths(space, scanpaths)], ignore_index=True)
+    findings = Findings(study.name, {"people": score_people(space)})
+    judge(findings, space, scanpaths, scores, replicates, progress=False)
+    return findings.tables | {"leaderboard": findings.tables["leaderboard"].set_index("name")}

@@ -1,0 +1,38 @@
+"""A user's own saliency model, as a viewer."""
+
+from collections.abc import Callable
+
+import numpy as np
+import pandas as pd
+from numpy.typing import ArrayLike, NDArray
+
+from vitgaze.errors import InputError
+from vitgaze.viewers.viewer import Frames, Sight, Viewer
+
+
+class Saliency(Viewer):
+    """Looks at the peak of the map that `predict` gives for each frame.
+
+    Args:
+        predict: from an 8-bit RGB frame (height, width, 3) to a 2-D map, of any size, that covers it.
+    """
+
+    def __init__(self, name: str, predict: Callable[[NDArray[np.uint8]], ArrayLike]) -> None:
+        self.name, self.predict = name, predict
+        self.labels = pd.DataFrame({"kind": ["saliency"], "name": [name]})
+
+    def look(self, frames: Frames) -> NDArray[np.float32]:
+        return self.see(frames).gaze
+
+    def see(self, frames: Frames) -> Sight:
+        # Copies, since the other viewers look at the same frames.
+        maps = np.stack([np.asarray(self.predict(image.copy()), np.float32) for image in frames.images])
+        if maps.ndim != 3 or not maps.size:
+            raise InputError(f"'{self.name}' must give a 2-D map, not one of shape {maps.shape[1:]}.")
+        if not np.isfinite(maps).all():
+            raise InputError(f"The map of '{self.name}' is not finite.")
+        flat, (rows, columns) = maps.reshape(len(maps), -1), maps.shape[1:]
+        y, x = np.divmod(flat.argmax(1), columns)
+        gaze = (np.c_[x, y] + 0.5) * np.divide(frames.size, (columns, rows)) - 0.5
+        gaze[np.ptp(flat, axis=1) == 0] = np.nan
+        return Sight(gaze[:, None].astype(np.float32), maps[:, None])
