@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 from omegaconf import DictConfig
+from PIL import Image
 from pydantic import PositiveInt
 from tqdm import tqdm
 
@@ -80,12 +81,15 @@ def run(cfg: DictConfig) -> None:
     for number, (name, stimulus, clip) in enumerate(shown, start=1):
         glances = _noting(onlookers, name, stimulus, settings.frame_step, points)
         if study or len(stimulus.frame_times) > 1:
-            path = out / f"look-{number:02}-{style.slug(name)}.mp4"
             count = math.ceil(len(stimulus.frame_times) / settings.frame_step)
             frames = (_frame(one, onlookers, study, clip) for one in tqdm(glances, name, count, leave=False))
+            path = out / f"look-{number:02}-{style.slug(name)}.{'mp4' if count > 1 else 'png'}"
             with atomic(path) as partial:
-                write_video(partial, frames, count / stimulus.duration)
-            print(f"Video: {path}")
+                if count > 1:
+                    write_video(partial, frames, count / stimulus.duration)
+                else:
+                    Image.fromarray(*frames).save(partial)
+            print(f"Gaze: {path}")
         else:
             stills.append((name, *glances, points[-1]))
         if len(stills) == SHEET_ROWS or (stills and number == len(shown)):

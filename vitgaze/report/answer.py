@@ -21,7 +21,8 @@ def answer(pool: Pool) -> Answer:
     typical, unit = reference_people(scores, pool.manifest).mds_distance.median(), scores.unit.iloc[0]
     paragraphs, command = [], None
     unjudged = set(pool.heads["name"]) - set(pool.leaderboard.get("name", ()))
-    if len(pool.leaderboard):
+    board = pool.leaderboard.reindex(columns=["kind", "held_out"]).dropna()
+    if not board.kind.isin(["human", "control"]).all():
         paragraphs += _held_out(pool, typical, unit)
         if unjudged:
             paragraphs.append(f"This leaves out {len(unjudged)} network(s) with no held-out score.")
@@ -55,15 +56,14 @@ def _lead(distances: pd.Series, how: str, typical: float, unit: str) -> str:
     text += f" an MDS distance of {best:.3g} {unit} ({how})"
     text += f": {best / typical:.2f} times a typical viewer's {typical:.3g}." if typical > 0 else "."
     if others:
-        text += f" Next is {others[0]} at {distances.iloc[1]:.3g}, which is {distances.iloc[1] - best:.2g} further."
+        second = distances.iloc[1]
+        text += f" Next is {others[0]} at {second:.3g}, which is {second - best:.3g} further."
     return text
 
 
 def _held_out(pool: Pool, typical: float, unit: str) -> list[str]:
     board = pool.leaderboard
     models = board[~board.kind.isin(["human", "control"])].dropna(subset="held_out")
-    if models.empty:
-        return ["No model has a score: their maps have no peak."]
     means = models.groupby(["kind", "cohort"]).held_out.mean().sort_values()
     best, *others = (models[(models.kind == kind) & (models.cohort == name)] for kind, name in means.index)
     row = best.iloc[0]
@@ -79,7 +79,8 @@ def _held_out(pool: Pool, typical: float, unit: str) -> list[str]:
     controls = board[board.kind == "control"].set_index("name").held_out
     untrained = controls[controls.index.str.startswith("untrained ")]
     if len(untrained):
-        verdicts.append(f"The best untrained network scores {untrained.min():.3g}.")
+        side = "further from" if untrained.min() > means.iloc[0] else "at least as close to"
+        verdicts.append(f"The best untrained network is {side} people, at {untrained.min():.3g}.")
     if "ceiling" in controls:
         verdicts.append(f"A real person, scored as a model is, gets {controls['ceiling']:.3g}.")
     others_of = "clips" if row.split == "clips" else "blocks of time"

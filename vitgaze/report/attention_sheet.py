@@ -40,7 +40,7 @@ class Sheet(Plate):
         self.grid.set_yticks(self.tops[:-1] + np.divide(self.heights, 2), [wrapped(row, 16) for row in rows])
         self.grid.tick_params(length=0, labeltop=True, labelbottom=False, labelsize=8)
 
-    def show(self, row: int, column: int, picture: NDArray) -> None:
+    def fill(self, row: int, column: int, picture: NDArray) -> None:
         """Fill a cell with an image, or with a map that covers one."""
         (left, right), (top, bottom) = self.place(row, column, np.arange(2), np.arange(2))
         # "none" leaves the pixels as they are in an SVG, which keeps maps sharp and files small.
@@ -74,13 +74,14 @@ def attention_sheet(
     sheet = Sheet(title, images, rows or [""] * len(images), ["", *titles], numbers, **about)
     for row, (image, own) in enumerate(zip(images, maps, strict=True)):
         for column, picture in enumerate([image, *own]):
-            sheet.show(row, column, picture)
+            sheet.fill(row, column, picture)
     if gaze is not None:
         points = [
             sheet.place(cell // len(titles), 1 + cell % len(titles), *point)
             for cell, point in enumerate(zip(*shares(gaze), strict=True))
         ]
-        sheet.grid.scatter(*np.transpose(points), s=45, facecolors="none", edgecolors="#56B4E9")
+        x, y = np.transpose(points)
+        sheet.grid.scatter(x, y, s=20, color="#56B4E9", edgecolors="black", linewidths=0.6)
     return sheet
 
 

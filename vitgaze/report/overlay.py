@@ -50,8 +50,8 @@ def overlay(
     return np.asarray(canvas)
 
 
-def _shown(gaze: NDArray, scale: float) -> list[list[float]]:
-    return list(((gaze[np.isfinite(gaze).all(axis=1)] + 0.5) * scale - 0.5).tolist())
+def _shown(gaze: NDArray, scale: float) -> list[tuple[float, float]]:
+    return [(x, y) for x, y in (gaze[np.isfinite(gaze).all(axis=1)] + 0.5) * scale - 0.5]
 
 
 @cache

@@ -58,11 +58,11 @@ class Plate(Figure):
     ) -> None:
         """Draw points that name themselves in the page."""
         self.name(axes, x, y, names)
-        options = {"s": 22, "color": look.colour, "marker": look.marker, "zorder": 3} | options
-        self._keys[look.label, look.colour] = axes.scatter(*self._named[-1][1].T, **options)
+        plain: dict[str, Any] = {"s": 22, "color": look.colour, "marker": look.marker, "zorder": 3}
+        self._keys[look.label, look.colour] = axes.scatter(*_floats(x, y).T, **plain | options)
 
     def name(self, axes: Axes, x: ArrayLike, y: ArrayLike, names: Sequence[str]) -> None:
-        self._named.append((axes, np.column_stack([np.asarray(x, float), np.asarray(y, float)]), names))
+        self._named.append((axes, _floats(x, y), names))
 
     def key(self, place: str = "outside right center", columns: int = 1) -> None:
         """A legend of the points. Labels are passed outright, or one that starts with _ would be dropped."""
@@ -79,7 +79,7 @@ class Plate(Figure):
                     yield x, self.bbox.height - y, name
 
     def png(self) -> bytes:
-        return self._rendered("png")
+        return self._rendered("png", pil_kwargs={"compress_level": 3})  # half the time of the default
 
     def save(self, stem: Path) -> bytes:
         """Write `stem` as .png, .svg and .csv, and return the PNG."""
@@ -89,10 +89,10 @@ class Plate(Figure):
         write_table(self.numbers, Path(f"{stem}.csv"))
         return png
 
-    def _rendered(self, kind: str) -> bytes:
+    def _rendered(self, kind: str, **options: Any) -> bytes:
         self._settle()
         with rc_context(STYLE), io.BytesIO() as file:
-            self.savefig(file, format=kind, dpi=DPI)
+            self.savefig(file, format=kind, dpi=DPI, **options)
             return file.getvalue()
 
     def _settle(self) -> None:
@@ -105,3 +105,7 @@ class Plate(Figure):
                 axes.apply_aspect()
 
     _repr_png_ = png  # notebooks show it with no pyplot
+
+
+def _floats(x: ArrayLike, y: ArrayLike) -> np.ndarray:
+    return np.column_stack([np.asarray(x, float), np.asarray(y, float)])

@@ -49,7 +49,7 @@ class Pool:
         differences = (both.mds_distance_x / both.mds_distance_y - 1).abs().groupby(both["name"]).median()
         if (twins := differences.index[differences > SAME_MODEL]).size:
             raise InputError(
-                f"'{twins[0]}' has different scores in two folders, so it names two models. Report them apart."
+                f"'{twins[0]}' scores differently in two folders: it names two models. Report them apart."
             )
         return once
 
@@ -121,35 +121,25 @@ class Pool:
 
     @cached_property
     def _looks(self) -> dict[tuple[str, str], Look]:
-        firsts = self.members.drop_duplicates(["kind", "cohort"])
-        short = style.without_hashes(firsts.cohort[firsts.kind == "vit"])
-        places, looks = firsts.groupby("kind").cumcount(), {}
-        for row, place in zip(firsts.itertuples(), places, strict=True):
-            label, marker = style.wrapped(row.cohort), style.marker(row.kind, place)
-            if row.kind == "human":
-                look = style.group_look(row.cohort, place)
-            elif row.kind == "vit":
-                colour = style.method_colour(row.cohort if pd.isna(row.method) else row.method)
-                look = Look(style.wrapped(short[row.cohort]), colour, marker)
-            else:
-                look = Look(label, style.BLACK if row.kind == "control" else style.GREY, marker)
-            looks[row.kind, row.cohort] = look
-        for _, heads in self.first.tables.get("cluster_heads", pd.DataFrame({"family": []})).groupby(
-            "family"
-        ):
-            names = heads.cohort.unique()
-            looks |= {
-                ("cluster", name): style.cluster_look(name, i, len(names)) for i, name in enumerate(names)
-            }
+        people, networks = (
+            self.members[self.members.kind == kind].drop_duplicates("cohort") for kind in ("human", "vit")
+        )
+        looks = {("human", name): style.group_look(name, i) for i, name in enumerate(people.cohort)}
+        short, methods = style.without_hashes(networks.cohort), networks.method.fillna(networks.cohort)
+        for i, (name, method) in enumerate(zip(networks.cohort, methods, strict=True)):
+            looks["vit", name] = Look(
+                style.wrapped(short[name]), style.method_colour(method), style.marker("vit", i)
+            )
+        clustered = self.first.tables.get("cluster_heads")
+        for names in () if clustered is None else clustered.groupby("family").cohort.unique():
+            for i, name in enumerate(names):
+                looks["cluster", name] = style.cluster_look(name, i, len(names))
         return looks
 
     def look(self, kind: str, cohort: str) -> Look:
-        plain = (
-            Look(style.wrapped(cohort), style.BLACK, "|")
-            if kind == "control"
-            else Look(style.wrapped(cohort))
-        )
-        return self._looks.get((kind, cohort), plain)
+        if kind == "control":
+            return Look(style.wrapped(cohort), style.BLACK, "x" if cohort == "centre" else "+")
+        return self._looks.get((kind, cohort), Look(style.wrapped(cohort)))
 
 
 def _in_order(rows: pd.DataFrame, reference_group: str | None) -> pd.DataFrame:

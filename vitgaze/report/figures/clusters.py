@@ -43,6 +43,7 @@ def _family(job: Pool, family: str) -> Plate:
         f"{'' if voted == len(groups) else f', which clusters.k={len(groups)} overrules'}. Groups are "
         f"numbered by rising median MDS distance. {landmarks_caption(job)}"
     )
+    caption += "".join(f" {note}" for note in job.manifest["notes"] if f"clusters of {family} " in note)
     lower = max(2, 0.9 + 0.24 * len(groups))
     tables = {"Heads by depth": counts, "Votes": votes, "Tree": tree}
     plate = Plate(
@@ -53,9 +54,9 @@ def _family(job: Pool, family: str) -> Plate:
         ["4b", "4c", "4d"],
         tables,
     )
-    top, bottom = plate.add_gridspec(2, 1, height_ratios=[3, lower - 0.6])
-    branches, plane = top.subgridspec(1, 2, width_ratios=[3, 2]).subplots()
-    distances, table, ballot = bottom.subgridspec(1, 3, width_ratios=[3, 1.5, 1.7]).subplots()
+    halves = plate.add_gridspec(2, 1, height_ratios=[3, lower - 0.6])
+    branches, plane = halves[0].subgridspec(1, 2, width_ratios=[3, 2]).subplots()
+    distances, table, ballot = halves[1].subgridspec(1, 3, width_ratios=[3, 1.5, 1.7]).subplots()
 
     leaves = _tree(branches, tree)
     for place, (cohort, own) in enumerate(groups.items()):

@@ -2,6 +2,7 @@
 
 import math
 
+import numpy as np
 import pandas as pd
 from matplotlib import colormaps
 from matplotlib.axes import Axes
@@ -34,8 +35,8 @@ def emergence(pool: Pool) -> list[Plate]:
     out_of_step = _mean_over_seeds(shifted, [])
     caption = (
         "The best head of each layer at each scored epoch, as a mean over seeds; epoch 0 is the untrained "
-        f"network. {landmarks_caption(pool)} The dotted line is the best of all heads with their gaze shifted "
-        "in time. Heads are chosen on the data that scores them. Below: each seed's accuracy."
+        f"network. {landmarks_caption(pool)} The dotted line is the best of all heads with their gaze "
+        "shifted in time. Heads are chosen on the data that scores them. Below: each seed's accuracy."
     )
     tables = {"First epochs past each control": pool.table("emergence"), "Accuracy": accuracy}
     count = heads.cohort.nunique()
@@ -46,7 +47,7 @@ def emergence(pool: Pool) -> list[Plate]:
     grid = plate.subplots(rows * len(strips), columns, squeeze=False, height_ratios=strips * rows)
     stacks = grid.reshape(rows, len(strips), columns).swapaxes(1, 2).reshape(-1, len(strips))
     depth = int(heads.layer.max())
-    colours = ListedColormap(colormaps["cividis_r"].resampled(depth + 1)(range(1, depth + 1)))
+    colours = ListedColormap(colormaps["viridis"](np.linspace(0.9, 0, depth)))
     for stack, (cohort, own) in zip(stacks, curves.groupby("cohort", sort=False), strict=False):
         axes, look = stack[0], pool.look("vit", cohort)
         for layer, curve in own.groupby("layer"):
@@ -56,13 +57,15 @@ def emergence(pool: Pool) -> list[Plate]:
         control = out_of_step[out_of_step.cohort == cohort]
         axes.plot(control.epoch, control.mds_distance, ":", color=GREY)
         landmarks(axes, pool, "y")
-        top = 1.05 * max(curves.mds_distance.max(), axes.get_ylim()[1])
-        axes.set(title=look.label, ylabel=pool.distance, ylim=(0, top))
+        axes.set(title=look.label, ylabel=pool.distance)
         if len(accuracy):
             _accuracy(stack[1], accuracy.merge(networks[networks.cohort == cohort]), look)
             stack[1].sharex(axes)
         stack[-1].set_xlabel("Epoch")
         axes.xaxis.set_major_locator(MaxNLocator(6, integer=True))
+    top = max(axes.get_ylim()[1] for axes in stacks[:count, 0])
+    for axes in stacks[:count, 0]:
+        axes.set_ylim(0, top)
     for spare in stacks[count:].flat:
         spare.remove()
     layers = ScalarMappable(BoundaryNorm([edge + 0.5 for edge in range(depth + 1)], depth), colours)
@@ -72,7 +75,7 @@ def emergence(pool: Pool) -> list[Plate]:
 
 
 def _mean_over_seeds(heads: pd.DataFrame, within: list[str]) -> pd.DataFrame:
-    """Of each seed's best head, at the epochs where every seed was scored, so that a curve never changes seeds."""
+    """Of each seed's best head, at the epochs that all seeds have, so that a curve never changes seeds."""
     best = heads.groupby(["cohort", "name", "epoch", *within], sort=False).mds_distance.min()
     means = (
         best.groupby(["cohort", "epoch", *within], sort=False)

@@ -18,7 +18,10 @@ PEOPLE = "A person's point is their gaze midway through the frame; gaze off the 
 
 def pictures(job: Pool, source: str) -> pd.DataFrame:
     table = job.table("pictures")
-    return table[table.source == source] if len(table) else table
+    if table.empty:
+        return table
+    table = table.assign(title=table.title.str.replace(", frame ", ", frame\N{NO-BREAK SPACE}"))
+    return table[table.source == source]
 
 
 @section(22, "Gaze on frames")
@@ -30,7 +33,8 @@ def gaze_on_frames(pool: Pool) -> list[Plate]:
             column = members.method.fillna(members.cohort).mask(members.kind == "human", "people")
             columns = dict(iter(members.groupby(column, sort=False)))
             caption = (
-                f"Gaze on evenly spaced frames: people, and the five best heads of each network. {PEOPLE}"
+                "Gaze on evenly spaced frames: people, each network's five best heads, and saliency. "
+                + PEOPLE
             )
             paper = ["2c", "3a"] if job.genres else ["2c"]
             plates.append(gaze_sheet(job, frames, columns, "Gaze on frames", caption, paper))
@@ -72,7 +76,7 @@ def gaze_sheet(
     )
     for row, image in enumerate(images):
         for column in range(len(columns)):
-            sheet.show(row, column, image)
+            sheet.fill(row, column, image)
     for (row, column, kind, cohort), own in gaze.groupby(
         ["row", "column", "cohort_kind", "cohort"], sort=False
     ):

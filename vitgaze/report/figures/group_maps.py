@@ -62,7 +62,7 @@ def _sheet(
     by_picture = cells.groupby("picture", sort=False)["map"]
     caption = (
         f"The class token's attention: the best head of G1 ({viewer_names(best)[0]}), then the mean over the "
-        f"n heads of each group. {MAPS_CAPTION} A ring marks the gaze point."
+        f"n heads of each group. {MAPS_CAPTION} A blue dot marks the gaze point."
         + f" These are the first {len(shown)} of {len(kept)} pictures."
         * (len(kept) > len(shown))
     )

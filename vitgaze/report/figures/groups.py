@@ -25,11 +25,11 @@ def _groups(pool: Pool, subsets: list[str], title: str, paper: str) -> Plate:
     rows = pool.members[pool.members.subset.isin(subsets)]
     tests = compare_groups(pool.scores[pool.scores.subset.isin(subsets)], pool.reference_group)
     caption = (
-        "Distance from the median person in the 32-D MDS space; lower is more human-like. A point is a person, "
-        "a saliency channel set, or one of the five best heads of a network, with seeds pooled. Boxes give "
-        f"quartiles and the median. {landmarks_caption(pool)} p is the two-sided Mann–Whitney test against "
-        "those people, Bonferroni-corrected. As in the paper, the heads are chosen on the data that test "
-        "them and count as independent, which flatters the networks."
+        "Distance from the median person in the 32-D MDS space; lower is more human-like. A point is a "
+        "person, a saliency channel set, or one of the five best heads of a network, with seeds pooled. "
+        f"Boxes give quartiles and the median. {landmarks_caption(pool)} p is the two-sided Mann–Whitney "
+        "test against those people, Bonferroni-corrected. As in the paper, the heads are chosen on the data "
+        "that test them and count as independent, which flatters the networks."
     )
     looks = [pool.look(*key) for key, _ in rows.groupby(["kind", "cohort"], sort=False)]
     size = (8.5, 0.7 + len(subsets) * (0.45 + rows_height(looks)))

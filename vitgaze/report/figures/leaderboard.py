@@ -26,9 +26,9 @@ def leaderboard(pool: Pool) -> list[Plate]:
     caption = (
         f"MDS distance with the heads, or GBVS's channel set, chosen on other {others}; lower is more "
         f"human-like. Lines are 95% bootstrap intervals over people and {others}"
-        f"{', one for each seed' * int(seeds > 1)}. Open circles are the paper's score, whose heads are chosen on "
-        "the same data. A model beats a control where its interval lies wholly left of zero. The ceiling is "
-        "a person placed as a model is."
+        f"{', one for each seed' * int(seeds > 1)}. Open circles are the paper's score, whose heads are "
+        "chosen on the same data. A model beats a control where its interval lies wholly left of zero. The "
+        "ceiling is a person placed as a model is."
     )
     tests = compare_seeds(board[board.kind == "vit"])
     tables = {"Leaderboard": board.sort_values("held_out").drop(columns="cohort"), "Tests over seeds": tests}

@@ -32,9 +32,9 @@ def _rates(job: Pool) -> Plate:
     cohorts, features = list(dict.fromkeys(zip(rows.kind, rows.cohort, strict=True))), rows.feature.unique()
     looks = [job.look(*key) for key in cohorts]
     caption = (
-        f"The share of {rows.arrays.iloc[0]} search arrays in which the gaze point falls in the odd item's cell, "
-        "with its exact 95% interval. A variant is shown by its head nearest to people, and a group by the "
-        "peak of its mean map. The dashed line is chance."
+        f"The share of {rows.arrays.iloc[0]} search arrays in which the gaze point falls in the odd item's "
+        "cell, with its exact 95% interval. A variant is shown by its head nearest to people, and a group by "
+        "the peak of its mean map. The dashed line is chance."
     )
     plate = Plate(f"Pop-out: {job.title}", (10, 1.3 + 0.75 * rows_height(looks)), rows, caption)
     for axes, feature in zip(plate.panels(len(features), len(features), sharey=True), features, strict=True):

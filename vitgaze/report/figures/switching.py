@@ -55,9 +55,9 @@ def _scene(job: Pool, scene: pd.DataFrame, more: str) -> Plate:
         agreement = agreement[agreement["first"].isin(names) & agreement["second"].isin(names)]
     r = {frozenset([row.first, row.second]): row.r for row in agreement.itertuples()}
     caption = (
-        "Left: each cohort's mean weight on the two faces, while both are present. Right: left face minus right "
-        "face, with a 95% band from resampling the cohort's members; gaze switches where it crosses zero. r is "
-        f"Pearson's, with the curve of {names[0]}.{more}"
+        "Left: each cohort's mean weight on the two faces, on the scored frames that have both. Right: left "
+        "face minus right face, with a 95% band from resampling the cohort's members; gaze switches where it "
+        f"crosses zero. r is Pearson's, with the curve of {names[0]}.{more}"
     )
     title = f"Gaze switching in {', '.join(scene.iloc[0].dropna())}: {job.title}"
     plate = Plate(

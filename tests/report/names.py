@@ -1,0 +1,3 @@
+STUDY = "<b>odd</b> $\\frac$"
+CLIP = "<script>console.error('ran')</script>"
+GROUPS = ["=1+1", "<img src=//localhost/x>", "_$x^^$"]

@@ -1,0 +1,91 @@
+import av
+import numpy as np
+import pandas as pd
+import pytest
+
+import vitgaze
+from tests.studies.synthetic import write_study
+from vitgaze.commands.cli import main
+from vitgaze.report.overlay import WIDTH
+from vitgaze.results.tables import VIEWER, read_table
+
+
+def decoded(folder):
+    [path] = folder.glob("*.mp4")
+    with av.open(path) as video:
+        return [
+            frame.to_ndarray(format="rgb24") for frame in video.decode(video=0)
+        ], video.duration / av.time_base
+
+
+def test_a_clip_shows_the_best_heads_where_they_were_scored(paper, tmp_path):
+    run = sorted(paper.grid.glob("*dino*"))[0]
+    command = ["look", f"models=[{run},gbvs]", "gaze=demo", "clips=[picnic]", "frame_step=5"]
+    assert main([*command, f"results={paper.first}", f"out={tmp_path}"]) == 0
+    gaze, results = read_table(tmp_path / "look-gaze.csv"), vitgaze.read_results(paper.first)
+    best = results.scores.query("subset == 'all' and name == @run.name").nsmallest(5, "mds_distance")
+    assert gaze[["layer", "head"]].head(5).to_numpy().tolist() == best[["layer", "head"]].to_numpy().tolist()
+    rows = gaze.merge(results.scanpaths.labels[VIEWER].reset_index())
+    assert len(rows) == 4 * 6
+    np.testing.assert_allclose(
+        rows[["x", "y"]], results.scanpaths.points["picnic"][rows["index"], rows.frame // 5]
+    )
+    frames, seconds = decoded(tmp_path)
+    assert (len(frames), seconds) == (4, pytest.approx(2))
+
+
+def test_people_are_drawn_where_they_looked_on_that_frame(tmp_path):
+    rows = [(f"p{n}", "a", t / 50, 80 + 15 * (t // 5), 10 + 12 * n) for n in range(3) for t in range(15)]
+    study = write_study(
+        tmp_path, frames=3, gaze=pd.DataFrame(rows, columns=["participant", "clip", "time", "x", "y"])
+    )
+    assert main(["look", "models=[]", "gaze=custom", f"gaze.path={study}", f"out={tmp_path / 'out'}"]) == 0
+    for number, frame in enumerate(decoded(tmp_path / "out")[0]):
+        lit = [
+            frame[round(10.5 * WIDTH / 128), round((x + 0.5) * WIDTH / 128), 0] > 128 for x in (80, 95, 110)
+        ]
+        assert lit == [place == number for place in range(3)]
+
+
+def test_groups_on_images_are_those_of_the_results(paper, tmp_path):
+    command = ["look", f"models=[{paper.grid}]", f"input={paper.stills}", f"results={paper.first}"]
+    assert main([*command, "groups=[G1,G3]", f"out={tmp_path}"]) == 0
+    tables = vitgaze.read_results(paper.first).tables
+    kept = (
+        tables["picture_viewers"]
+        .merge(tables["pictures"])
+        .query("source == 'image' and name in ['dino G1', 'dino G3']")
+    )
+    found = read_table(tmp_path / "look-01.csv")
+    assert (
+        found[["clip", "name", "x", "y"]].to_numpy().tolist()
+        == kept[["title", "name", "x", "y"]].to_numpy().tolist()
+    )
+    assert (tmp_path / "look-01.png").exists()
+
+
+def test_any_video_with_a_named_head(paper, tmp_path):
+    run, video = next(paper.grid.glob("*dino*")), paper.study.with_name("a.mp4")
+    assert main(["look", f"models=[{run}]", f"input={video}", "heads=[L1H3]", f"out={tmp_path}"]) == 0
+    assert read_table(tmp_path / "look-gaze.csv")[["frame", "layer", "head"]].to_numpy().tolist() == [
+        [n, 1, 3] for n in range(4)
+    ]
+    assert len(decoded(tmp_path)[0]) == 4
+
+
+@pytest.mark.parametrize(
+    ("settings", "cause"),
+    [
+        (["heads=[L3H1]"], "has no head L3H1"),
+        (["heads=[best]"], "Cannot read the head"),
+        (["groups=[G1]"], "needs `results=`"),
+        (["gaze=demo"], "Give either"),
+        (["models=[]"], "nothing to show"),
+        (["frame_step=0"], "frame_step"),
+    ],
+)
+def test_bad_settings_are_refused(paper, tmp_path, capsys, settings, cause):
+    assert (
+        main(["look", f"models=[{paper.grid}]", f"input={paper.stills}", f"out={tmp_path}", *settings]) == 1
+    )
+    assert cause in capsys.readouterr().err

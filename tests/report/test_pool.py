@@ -1,0 +1,109 @@
+"""What is pooled, and what the report then says, from tables written by hand."""
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from vitgaze.errors import InputError
+from vitgaze.report.answer import answer
+from vitgaze.report.figures.emergence import emergence
+from vitgaze.report.figures.groups import groups
+from vitgaze.report.pool import read_pools
+from vitgaze.results.results import Results
+from vitgaze.results.tables import as_scores, typed
+
+
+def results(name="run", seed=1, variant="dino", at=20.0, epochs=(2,), frame_step=1, board=None):
+    """People at 10, the centre at 30, and six heads at `at` plus 0 to 5, less the epoch."""
+    rows = [{"kind": "human", "name": f"p{n}", "mds_distance": 9.0 + n} for n in range(3)]
+    rows += [{"kind": "control", "name": "centre", "mds_distance": 30.0}]
+    labels = {"kind": "vit", "name": name, "seed": seed, "variant": variant, "method": variant, "layer": 1}
+    rows += [
+        labels | {"epoch": epoch, "head": head + 1, "mds_distance": at + head - epoch}
+        for epoch in epochs
+        for head in range(6)
+    ]
+    tables = {"scores": as_scores(pd.DataFrame(rows).assign(study="s", subset="all", unit="px"))}
+    if board:
+        tables["leaderboard"] = typed(
+            pd.DataFrame([labels | {"epoch": epochs[-1], "split": "clips"} | board])
+        )
+    study = {"name": "s", "reference_group": None, "synthetic": False}
+    return Results(tables, {"study": study, "scoring": {"frame_step": frame_step}})
+
+
+def judged(held_out, low, high):
+    """A leaderboard row whose difference from the centre has this interval."""
+    row = {"held_out": held_out, "low": held_out - 1, "high": held_out + 1}
+    row |= {"minus_centre": (low + high) / 2, "minus_centre_low": low, "minus_centre_high": high}
+    return row | {"minus_shifted": 0.5, "minus_shifted_low": -1, "minus_shifted_high": 2}
+
+
+def points_by_cohort(*runs):
+    [pool] = read_pools(runs)
+    return groups(pool)[0].numbers.groupby("cohort").size().to_dict()
+
+
+def test_only_seeds_of_one_variant_are_pooled_and_people_count_once():
+    found = points_by_cohort(results("a"), results("b", seed=2), results("c", variant="other"))
+    assert found == {"everyone": 3, "dino": 10, "other": 5, "centre": 1}
+
+
+def test_one_run_under_two_names_is_not_two_seeds():
+    assert points_by_cohort(results("run"), results("run/last.ckpt"))["dino"] == 5
+
+
+def test_other_settings_are_never_pooled():
+    pools = read_pools([results("a"), results("b", seed=2, frame_step=5)])
+    assert [(pool.title, set(pool.heads["name"])) for pool in pools] == [
+        ("s (frame_step=1)", {"a"}),
+        ("s (frame_step=5)", {"b"}),
+    ]
+
+
+def test_two_models_of_one_name_are_refused():
+    with pytest.raises(InputError, match="names two models"):
+        points_by_cohort(results("x.pth", seed=None), results("x.pth", seed=None, at=25))
+
+
+def test_a_folder_of_something_else_is_refused(tmp_path):
+    with pytest.raises(InputError, match="not a vitgaze results folder"):
+        read_pools(tmp_path)
+
+
+def test_the_answer_follows_the_held_out_score_not_the_papers():
+    flattered = results("a", variant="flattered", at=12, board=judged(28, -4, 0.5))
+    [pool] = read_pools([flattered, results("b", variant="honest", at=22, board=judged(25, -7, -3))])
+    lead, controls, _ = answer(pool).paragraphs
+    assert lead.startswith("honest is the closest to people, at an MDS distance of 25 px")
+    assert "2.50 times a typical viewer's 10. Next is flattered at 28, which is 3 further." in lead
+    assert "overlap" not in lead
+    assert controls.startswith("It beats a fixed stare")
+    assert "does not clearly beat its own gaze" in controls
+
+
+@pytest.mark.parametrize(
+    ("intervals", "verdict"),
+    [
+        ([(-4, 0.5)], "It does not clearly beat a fixed"),
+        ([(1, 3)], "It is worse than a fixed"),
+        ([(np.nan, np.nan)], "Against a fixed stare at the centre there is no interval"),
+        ([(-4, -1), (-4, 1), (-3, -2)], "2 of its 3 seeds clearly beat a fixed"),
+    ],
+)
+def test_a_control_is_beaten_only_by_a_whole_interval(intervals, verdict):
+    [pool] = read_pools([results(f"r{n}", n, board=judged(25, *span)) for n, span in enumerate(intervals)])
+    assert answer(pool).paragraphs[1].startswith(verdict)
+
+
+def test_without_a_leaderboard_the_answer_says_how_heads_were_chosen():
+    lead, caveat = answer(read_pools(results(epochs=(0, 2)))[0]).paragraphs
+    assert "MDS distance of 20 px" in lead  # the last epoch's
+    assert "further from people, at 30" in caveat
+    assert "chosen on the same data" in caveat
+
+
+def test_a_curve_over_epochs_never_changes_its_seeds():
+    [pool] = read_pools([results("a", 1, epochs=(0, 1, 2)), results("b", 2, at=40, epochs=(0, 2))])
+    curve = emergence(pool)[0].axes[0].lines[0]
+    assert curve.get_xydata().tolist() == [[0, 30], [2, 28]]
