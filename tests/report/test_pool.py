@@ -99,7 +99,7 @@ def test_a_control_is_beaten_only_by_a_whole_interval(intervals, verdict):
 def test_without_a_leaderboard_the_answer_says_how_heads_were_chosen():
     lead, caveat = answer(read_pools(results(epochs=(0, 2)))[0]).paragraphs
     assert "MDS distance of 20 px" in lead  # the last epoch's
-    assert "further from people, at 30" in caveat
+    assert "no closer to people, at 30" in caveat
     assert "chosen on the same data" in caveat
 
 

@@ -88,7 +88,7 @@ def run(cfg: DictConfig) -> None:
                 if count > 1:
                     write_video(partial, frames, count / stimulus.duration)
                 else:
-                    Image.fromarray(*frames).save(partial)
+                    Image.fromarray(next(frames)).save(partial)
             print(f"Gaze: {path}")
         else:
             stills.append((name, *glances, points[-1]))

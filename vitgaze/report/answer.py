@@ -7,6 +7,7 @@ from pathlib import Path
 import pandas as pd
 
 from vitgaze.report.pool import Pool
+from vitgaze.report.style import without_hashes
 from vitgaze.report.summary import reference_people
 
 
@@ -19,6 +20,7 @@ class Answer:
 def answer(pool: Pool) -> Answer:
     scores = pool.scores[pool.scores.subset == "all"]
     typical, unit = reference_people(scores, pool.manifest).mds_distance.median(), scores.unit.iloc[0]
+    unit = unit.replace("median", "medians")
     paragraphs, command = [], None
     unjudged = set(pool.heads["name"]) - set(pool.leaderboard.get("name", ()))
     board = pool.leaderboard.reindex(columns=["kind", "held_out"]).dropna()
@@ -50,7 +52,8 @@ def answer(pool: Pool) -> Answer:
 
 def _lead(distances: pd.Series, how: str, typical: float, unit: str) -> str:
     """`distances` are by kind and cohort, rising."""
-    first, *others = (cohort for _, cohort in distances.index)
+    names = [cohort for _, cohort in distances.index]
+    first, *others = map(without_hashes(names).get, names)
     best = distances.iloc[0]
     text = f"{first} is the closest to people, at" if others else f"{first} is at"
     text += f" an MDS distance of {best:.3g} {unit} ({how})"
@@ -79,8 +82,8 @@ def _held_out(pool: Pool, typical: float, unit: str) -> list[str]:
     controls = board[board.kind == "control"].set_index("name").held_out
     untrained = controls[controls.index.str.startswith("untrained ")]
     if len(untrained):
-        side = "further from" if untrained.min() > means.iloc[0] else "at least as close to"
-        verdicts.append(f"The best untrained network is {side} people, at {untrained.min():.3g}.")
+        side = "closer" if untrained.min() < means.iloc[0] else "no closer"
+        verdicts.append(f"The best untrained network is {side} to people, at {untrained.min():.3g}.")
     if "ceiling" in controls:
         verdicts.append(f"A real person, scored as a model is, gets {controls['ceiling']:.3g}.")
     others_of = "clips" if row.split == "clips" else "blocks of time"
@@ -104,8 +107,8 @@ def _in_sample(pool: Pool, typical: float, unit: str) -> list[str]:
     lead = _lead(medians, "median of each network's five best heads", typical, unit)
     caveat = "The best heads were chosen on the same data that scores them, which flatters a network."
     for centre in members.query("kind == 'control' and name == 'centre'").mds_distance:
-        side = "further from people" if centre > medians.iloc[0] else "at least as close to people"
-        caveat = f"A fixed stare at the centre is {side}, at {centre:.3g}. {caveat}"
+        side = "closer" if centre < medians.iloc[0] else "no closer"
+        caveat = f"A fixed stare at the centre is {side} to people, at {centre:.3g}. {caveat}"
     return [lead, caveat]
 
 

@@ -146,8 +146,9 @@ def _in_order(rows: pd.DataFrame, reference_group: str | None) -> pd.DataFrame:
     ranks = {
         "_kind": rows.kind.map({kind: rank for rank, kind in enumerate(KINDS)}),
         "_other": rows.cohort != (reference_group or ""),
+        "_seedless": rows.seed.isna(),
     }
-    order = [*ranks, "method", "depth", "cohort", "seed"]
+    order = ["_kind", "_other", "method", "depth", "_seedless", "cohort", "seed"]
     return rows.assign(**ranks).sort_values(order).drop(columns=list(ranks))
 
 

@@ -54,9 +54,8 @@ def _family(job: Pool, family: str) -> Plate:
         ["4b", "4c", "4d"],
         tables,
     )
-    halves = plate.add_gridspec(2, 1, height_ratios=[3, lower - 0.6])
-    branches, plane = halves[0].subgridspec(1, 2, width_ratios=[3, 2]).subplots()
-    distances, table, ballot = halves[1].subgridspec(1, 3, width_ratios=[3, 1.5, 1.7]).subplots()
+    mosaic = plate.subplot_mosaic("aab;cde", width_ratios=[2, 1, 2], height_ratios=[3, lower - 0.6])
+    branches, plane, distances, table, ballot = (mosaic[letter] for letter in "abcde")
 
     leaves = _tree(branches, tree)
     for place, (cohort, own) in enumerate(groups.items()):

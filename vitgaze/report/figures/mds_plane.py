@@ -38,7 +38,7 @@ def _planes(pool: Pool, subsets: list[str], title: str, paper: str) -> Plate:
     unit = rows.unit.iloc[0]
     for axes, subset in zip(plate.panels(len(subsets), columns), subsets, strict=True):
         for (kind, cohort), own in rows[rows.subset == subset].groupby(["kind", "cohort"], sort=False):
-            size = {"s": 16, "alpha": 0.6, "linewidths": 0} if kind == "human" else {"s": 40, "alpha": 0.85}
+            size = {"s": 20, "alpha": 0.65, "linewidths": 0} if kind == "human" else {"s": 40, "alpha": 0.85}
             plate.points(axes, own.mds_x, own.mds_y, pool.look(kind, cohort), scored_names(own), **size)
         for line in (axes.axhline, axes.axvline):
             line(0, color="0.85", linewidth=0.8, zorder=0)

@@ -54,8 +54,7 @@ def _proportions(job: Pool) -> Plate:
         "paper's equations 8 and 9); a face is its eyes, mouth, nose and ears. Symbols are medians and lines "
         "span the quartiles, over people, a variant's best heads or a group's heads. p is the two-sided "
         f"Mann–Whitney test against {job.reference_group or 'all the people'}, "
-        "Bonferroni-corrected within a part. A part can exceed 1 if its targets are present at different "
-        "times."
+        "Bonferroni-corrected within a part. A part can exceed 1 if its targets appear at different times."
     )
     size = (
         2.2 + 2.7 * min(len(parts), 4),
