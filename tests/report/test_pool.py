@@ -17,6 +17,7 @@ def results(name="run", seed=1, variant="dino", at=20.0, epochs=(2,), frame_step
     """People at 10, the centre at 30, and six heads at `at` plus 0 to 5, less the epoch."""
     rows = [{"kind": "human", "name": f"p{n}", "mds_distance": 9.0 + n} for n in range(3)]
     rows += [{"kind": "control", "name": "centre", "mds_distance": 30.0}]
+    rows += [{"kind": "saliency", "name": "mine", "mds_distance": 40.0}]
     labels = {"kind": "vit", "name": name, "seed": seed, "variant": variant, "method": variant, "layer": 1}
     rows += [
         labels | {"epoch": epoch, "head": head + 1, "mds_distance": at + head - epoch}
@@ -46,7 +47,7 @@ def points_by_cohort(*runs):
 
 def test_only_seeds_of_one_variant_are_pooled_and_people_count_once():
     found = points_by_cohort(results("a"), results("b", seed=2), results("c", variant="other"))
-    assert found == {"everyone": 3, "dino": 10, "other": 5, "centre": 1}
+    assert found == {"everyone": 3, "dino": 10, "other": 5, "mine": 1, "centre": 1}
 
 
 def test_one_run_under_two_names_is_not_two_seeds():
@@ -101,6 +102,14 @@ def test_without_a_leaderboard_the_answer_says_how_heads_were_chosen():
     assert "MDS distance of 20 px" in lead  # the last epoch's
     assert "no closer to people, at 30" in caveat
     assert "chosen on the same data" in caveat
+
+
+def test_a_notebook_can_show_a_figure_and_still_change_it():
+    [plate] = groups(read_pools(results())[0])
+    shown = plate._repr_png_()
+    plate.axes[0].set_xlim(0, 100)
+    assert shown.startswith(b"\x89PNG")
+    assert plate._repr_png_() != shown
 
 
 def test_a_curve_over_epochs_never_changes_its_seeds():

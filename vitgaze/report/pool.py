@@ -92,10 +92,11 @@ class Pool:
 
     @cached_property
     def members(self) -> pd.DataFrame:
-        """Each cohort's rows for every subset, in the order of the figures, then the one-row controls."""
+        """Each cohort's rows for every subset, in the order of the figures, with the viewers of one row."""
         scores = self.scores
-        controls = scores[(scores.kind == "control") & scores.layer.isna()].dropna(subset="mds_distance")
-        rows = pd.concat([cohorts(scores), controls.assign(cohort=controls["name"])], ignore_index=True)
+        single = scores[scores.kind.isin(["saliency", "control"]) & scores.layer.isna()]
+        single = single.dropna(subset="mds_distance")
+        rows = pd.concat([cohorts(scores), single.assign(cohort=single["name"])], ignore_index=True)
         return _in_order(rows, self.reference_group)
 
     @cached_property
@@ -130,6 +131,11 @@ class Pool:
             looks["vit", name] = Look(
                 style.wrapped(short[name]), style.method_colour(method), style.marker("vit", i)
             )
+        own = self.members.cohort[self.members.kind == "saliency"].unique()
+        looks |= {
+            ("saliency", name): Look(style.wrapped(name), marker=style.marker("saliency", i))
+            for i, name in enumerate(own)
+        }
         clustered = self.first.tables.get("cluster_heads")
         for names in () if clustered is None else clustered.groupby("family").cohort.unique():
             for i, name in enumerate(names):

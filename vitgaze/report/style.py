@@ -28,7 +28,7 @@ METHODS = {"dino": "#0072B2", "supervised": "#009E73"}
 OTHER_METHODS = ["#332288", "#56B4E9", "#999933", "#AA4499", "#117733", "#44AA99"]
 PEOPLE = ["#D55E00", "#882255", "#E69F00", "#CC79A7", "#661100", "#DDCC77"]
 GREY, BLACK = "#777777", "#000000"
-MARKERS = {"human": "o^s<>p", "vit": "DsPX*^h<>pd", "cluster": "os^DvPX*<>"}
+MARKERS = {"human": "o^s<>p", "vit": "DsPX*^h<>pd", "saliency": "<>^ps", "cluster": "os^DvPX*<>"}
 DISTANCES, ATTENTION = "viridis_r", "magma"
 
 
