@@ -1,11 +1,11 @@
 """Distances between scanpaths: the median over time of their separation (the paper's eq. 5 and 6)."""
 
 from collections.abc import Iterable
-from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
-from joblib import cpu_count
 from numpy.typing import NDArray
+
+from vitgaze.analysis.threads import for_each
 
 BLOCK_SAMPLES = 2**17  # a block's few float32 work arrays stay in a core's cache
 
@@ -42,8 +42,7 @@ def median_distances(
             counts = int(np.count_nonzero(seen)) if complete else np.count_nonzero(valid & seen, axis=1)
             distances[start : start + rows, person] = _median_root(squares, counts)
 
-    with ThreadPoolExecutor(cpu_count()) as pool:
-        list(pool.map(measure, range(0, len(scanpaths), rows)))
+    for_each(measure, range(0, len(scanpaths), rows))
     distances[np.isinf(distances)] = np.nan
     return distances
 

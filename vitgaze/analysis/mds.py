@@ -4,7 +4,8 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.optimize import minimize
 from scipy.spatial.distance import cdist
-from threadpoolctl import threadpool_limits
+
+from vitgaze.analysis.threads import one_blas_thread
 
 SCORE_DIMENSIONS = 32
 
@@ -27,7 +28,7 @@ def metric_mds(
     if scale == 0:
         return points
     target = distances / scale  # so that the tolerances mean the same in any unit
-    with threadpool_limits(1):  # the products are too small to share
+    with one_blas_thread():
         start = _classical(target, dimensions)
         fit = minimize(
             _stress,

@@ -1,11 +1,9 @@
 """Placing newcomers among fixed landmarks by least squares (Yamamoto et al. 2024, eq. 7)."""
 
-from concurrent.futures import ThreadPoolExecutor
-
 import numpy as np
-from joblib import cpu_count
 from numpy.typing import NDArray
-from threadpoolctl import threadpool_limits
+
+from vitgaze.analysis.threads import for_each, one_blas_thread
 
 BLOCK = 64  # newcomers solved together
 MAX_STEPS = 500
@@ -32,8 +30,8 @@ def place(landmarks: NDArray, distances: NDArray, one_start: bool = False) -> ND
         rows = placeable[first : first + BLOCK]
         positions[rows] = _best_of_starts(unit_landmarks, distances[rows] / scale, one_start) * scale + centre
 
-    with threadpool_limits(1), ThreadPoolExecutor(cpu_count()) as pool:
-        list(pool.map(solve, range(0, len(placeable), BLOCK)))
+    with one_blas_thread():
+        for_each(solve, range(0, len(placeable), BLOCK))
     return positions
 
 

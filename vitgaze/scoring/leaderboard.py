@@ -129,9 +129,7 @@ def _resample(parts: Parts, measure: Measure, seed: int) -> tuple[float, NDArray
     # Within each group, since the groups' sizes are set by the study's design.
     members = (own.index.to_numpy() for _, own in groups.groupby(groups.fillna("")))
     drawn = np.concatenate([rng.choice(own, len(own)) for own in members])
-    distinct, places = np.unique(drawn, return_inverse=True)
-    known, newcomers = measure(rng.integers(parts.count, size=parts.count), distinct)
-    people, models = quick_scores(known[np.ix_(places, places)], newcomers[:, places])
+    people, models = quick_scores(*measure(rng.integers(parts.count, size=parts.count), drawn))
     return pd.Series(people[reference[drawn]]).median(), models
 
 

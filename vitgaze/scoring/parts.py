@@ -1,16 +1,17 @@
 """A study cut into parts that can be held out or resampled: its clips, or the blocks of its only clip."""
 
 from collections.abc import Callable
+from dataclasses import replace
 
 import numpy as np
 from numpy.typing import NDArray
 
-from vitgaze.analysis.distance import median_distances
-from vitgaze.scoring.space import HumanSpace, between_people, scored_samples, to_people
+from vitgaze.analysis.distance import median_between_people, median_distances
+from vitgaze.scoring.space import ClipDistances, HumanSpace, between_people, scored_samples, to_people
 
 BLOCKS, FOLDS = 10, 5
 
-# Given parts and distinct people (rising): the distances among those people, and from each scanpath to them.
+# Given parts and people, either with repeats: the distances among them, and from each scanpath to them.
 Measure = Callable[[NDArray[np.intp], NDArray[np.intp]], tuple[NDArray, NDArray]]
 
 
@@ -34,36 +35,43 @@ class Parts:
             )  # neighbours stay together
 
     def measure(self, points: dict[str, NDArray]) -> Measure:
-        return self._by_clips(points) if self.split == "clips" else self._by_blocks(points)
-
-    def _by_clips(self, points: dict[str, NDArray]) -> Measure:
         everyone, step = self.everyone, self.space.frame_step
-        by_clip = {
-            c.name: median_distances(points[c.name], *scored_samples(c, step)) for c in self.space.clips
+        clips = self.space.clips if self.split == "clips" else []
+        whole = {
+            clip.name: median_distances(points[clip.name], *scored_samples(clip, step)) for clip in clips
         }
 
         def measure(parts: NDArray[np.intp], people: NDArray[np.intp]) -> tuple[NDArray, NDArray]:
-            chosen = (
-                [everyone.clips[part] for part in parts],
-                [everyone.participants[i] for i in people],
-                True,
-            )
-            return between_people(*chosen), to_people(by_clip, *chosen)
+            distinct, places, repeats = np.unique(people, return_inverse=True, return_counts=True)
+            times = dict(zip([everyone.participants[i] for i in distinct], repeats.tolist(), strict=True))
+            if self.split == "clips":
+                chosen, by_clip = [everyone.clips[part] for part in parts], whole
+            else:
+                chosen, by_clip = self._blocks(parts, list(times), points)
+            drawn = [_renormalised(measured, times) for measured in chosen], list(times), everyone.normalised
+            return between_people(*drawn)[np.ix_(places, places)], to_people(by_clip, *drawn)[:, places]
 
         return measure
 
-    def _by_blocks(self, points: dict[str, NDArray]) -> Measure:
-        ((measured,), names) = self.everyone.clips, self.everyone.participants
-        clip, scale = measured.clip, measured.median if self.everyone.normalised else 1
+    def _blocks(
+        self, parts: NDArray[np.intp], people: list[str], points: dict[str, NDArray]
+    ) -> tuple[list[ClipDistances], dict[str, NDArray]]:
+        """These blocks, joined into a clip that only these people saw."""
+        (clip,) = self.space.clips
         gaze, frames = scored_samples(clip, self.space.frame_step)
-        gaze = gaze[[clip.participants.index(name) for name in names]]
-        blocks = [np.flatnonzero(self.of_frames[clip.name][frames] == part) for part in range(self.count)]
+        block = self.of_frames[clip.name][frames]
+        samples = np.concatenate([np.flatnonzero(block == part) for part in parts])
+        gaze = gaze[np.ix_([clip.participants.index(name) for name in people], samples)]
+        joined = ClipDistances(
+            replace(clip, participants=tuple(people)), median_distances(gaze, gaze), np.nan
+        )
+        return [joined], {clip.name: median_distances(points[clip.name], gaze, frames[samples])}
 
-        def measure(parts: NDArray[np.intp], people: NDArray[np.intp]) -> tuple[NDArray, NDArray]:
-            samples = np.concatenate([blocks[part] for part in parts])
-            own = gaze[np.ix_(people, samples)]
-            return median_distances(own, own) / scale, median_distances(
-                points[clip.name], own, frames[samples]
-            ) / scale
 
-        return measure
+def _renormalised(measured: ClipDistances, times: dict[str, int]) -> ClipDistances:
+    """A clip's median depends on who saw it, so it is resampled with them."""
+    viewers = np.arange(len(measured.between_people)).repeat(
+        [times.get(p, 0) for p in measured.clip.participants]
+    )
+    others = np.where(viewers[:, None] == viewers, np.nan, measured.between_people[np.ix_(viewers, viewers)])
+    return replace(measured, median=median_between_people(others) or np.nan)

@@ -6,8 +6,8 @@ from itertools import zip_longest
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
-from threadpoolctl import ThreadpoolController
 
+from vitgaze.analysis.threads import one_blas_thread
 from vitgaze.viewers.gbvs_saliency import CHANNEL_SETS, STILL_CHANNELS, saliency
 from vitgaze.viewers.viewer import Frames, Sight, Viewer
 
@@ -19,7 +19,6 @@ class Gbvs(Viewer):
         self.sets = list(sets.values())
         self.labels = pd.DataFrame({"kind": "gbvs", "name": list(sets)})
         self.needs_previous = any(channel in "FM" for channel in "".join(self.sets))
-        self._threads = ThreadpoolController()
 
     @property
     def fingerprint(self) -> str:
@@ -29,7 +28,7 @@ class Gbvs(Viewer):
         return self.see(frames).gaze
 
     def see(self, frames: Frames) -> Sight:
-        with self._threads.limit(limits=1, user_api="blas"):  # the products are too small to share
+        with one_blas_thread():
             seen = [saliency(*pair, self.sets) for pair in zip_longest(frames.images, frames.previous)]
         return Sight(np.stack([one.gaze for one in seen]), np.stack([one.maps for one in seen], dtype="f4"))
 

@@ -1,0 +1,27 @@
+"""Using the cores for many small array problems."""
+
+from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import AbstractContextManager
+from functools import cache
+
+import joblib
+import scipy.linalg  # noqa: F401  (it brings a BLAS of its own, which must be loaded to be limited)
+from threadpoolctl import ThreadpoolController
+
+# Both look through the system, which takes longer than a small problem does.
+_pools, _cores = cache(ThreadpoolController), cache(joblib.cpu_count)
+
+
+def one_blas_thread() -> AbstractContextManager:
+    """For products too small to share."""
+    return _pools().limit(limits=1, user_api="blas")
+
+
+def for_each(work: Callable[[int], None], items: Sequence[int]) -> None:
+    """Run `work` on every item, on all cores. NumPy releases the interpreter's lock."""
+    if len(items) == 1:
+        return work(items[0])
+    with ThreadPoolExecutor(_cores()) as pool:
+        list(pool.map(work, items))
+    return None
