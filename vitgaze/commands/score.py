@@ -12,7 +12,6 @@ from vitgaze.errors import InputError
 from vitgaze.report.summary import analyses_summary, held_out_summary, summary
 from vitgaze.report.wandb_log import WandbSettings, log_models
 from vitgaze.results.results import claim
-from vitgaze.scoring.pipeline import analyse
 from vitgaze.studies.load import load_study
 
 
@@ -23,6 +22,8 @@ def run(cfg: DictConfig) -> None:
     wandb = WandbSettings(**plain(cfg.logger))
     study = load_study(**plain(cfg.gaze))
     claim(out)
+    from vitgaze.scoring.pipeline import analyse  # torch, only now: reading a large study needs the memory
+
     options = {
         key: value for key, value in plain(cfg).items() if key not in ("gaze", "logger", "out", "report")
     }

@@ -4,6 +4,7 @@ import time
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
+from itertools import repeat
 from typing import Any
 
 import numpy as np
@@ -105,7 +106,11 @@ def _batches(stimulus: Stimulus, shown: range, viewers: Sequence[Viewer]) -> Ite
     images: list[np.ndarray] = []
     previous: list[np.ndarray | None] = []
     last = None
-    for index, image in zip(indices, stimulus.frames(indices), strict=True):
+    if any(viewer.needs_pictures for viewer in viewers):
+        pictures = stimulus.frames(indices)
+    else:
+        pictures = repeat(np.zeros((*stimulus.size[::-1], 3), np.uint8), len(indices))
+    for index, image in zip(indices, pictures, strict=True):
         if index in shown:
             images.append(image)
             previous.append(last if index - 1 in needed else None)

@@ -10,6 +10,7 @@ from vitgaze.viewers.viewer import Frames, Viewer
 class Centre(Viewer):
     """A fixed stare at the middle of the frame."""
 
+    needs_pictures = False
     fingerprint = "centre"
 
     def __init__(self) -> None:

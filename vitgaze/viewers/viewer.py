@@ -48,6 +48,9 @@ class Viewer(ABC):
     labels: pd.DataFrame
     """One row per scanpath, with `kind`, `name` and any other label columns of scores.csv."""
 
+    needs_pictures = True
+    """Whether it looks at them at all. If no viewer does, nothing is decoded."""
+
     needs_previous = False
     """Whether it compares each frame with the one before."""
 
