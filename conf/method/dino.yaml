@@ -26,5 +26,3 @@ global_area: [0.4, 1.0] # share of the image; the two global views have image_si
 local_area: [0.05, 0.4]
 local_crops: 8
 local_size: 96
-colour: 1.0 # strength of colour jitter, greyscale and solarising
-blur_sigma: [0.1, 2.0] # in pixels of each view

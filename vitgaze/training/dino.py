@@ -47,8 +47,6 @@ class DinoRecipe:
     local_area: tuple[Share, Share]
     local_crops: NonNegativeInt
     local_size: PositiveInt
-    colour: Share
-    blur_sigma: tuple[PositiveFloat, PositiveFloat]
 
 
 class Network(nn.Module):
@@ -84,8 +82,7 @@ class Dino(Method):
 
     def augmentation(self) -> MultiCrop:
         recipe, size = self.recipe, self.architecture.image_size
-        local = recipe.local_size, recipe.local_area, recipe.local_crops
-        return MultiCrop(size, recipe.global_area, *local, recipe.colour, recipe.blur_sigma)
+        return MultiCrop(size, recipe.global_area, recipe.local_size, recipe.local_area, recipe.local_crops)
 
     def schedule(self, step: int) -> dict[str, float]:
         recipe, plan = self.recipe, self.plan
