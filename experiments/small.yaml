@@ -12,12 +12,13 @@ model:
   patch_size: 8
 depth: 4
 image_size: 48
-epochs: 40
+epochs: 60
+batch_size: 32
 data:
   leave_one_out: true
 # Small frames, since this network knows only small pictures.
 max_pixels: 13824 # 144 × 96
 every:
-  score: 10
-  validate: 5
-  snapshot: 10
+  score: 20
+  validate: 10
+  snapshot: 20

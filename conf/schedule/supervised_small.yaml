@@ -4,7 +4,7 @@ defaults:
   - supervised_folder
 
 method:
-  lr: 8e-3
+  lr: 1.2e-2
   crop_area: [0.4, 1.0]
   mixup: 0
   cutmix: 0

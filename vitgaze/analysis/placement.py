@@ -15,7 +15,7 @@ def place(landmarks: NDArray, distances: NDArray, one_start: bool = False) -> ND
     Args:
         landmarks: (people, dimensions), on principal axes with the widest first.
         distances: (newcomers, people). Unknown distances (NaN) are left out of the fit.
-        one_start: four times as fast; as good wherever the people leave a dimension free.
+        one_start: four times as fast, at some risk of a slightly worse optimum.
 
     Returns:
         (newcomers, dimensions); NaN for a newcomer who lacks some distances and has fewer than three.
@@ -23,6 +23,8 @@ def place(landmarks: NDArray, distances: NDArray, one_start: bool = False) -> ND
     positions = np.full((len(distances), landmarks.shape[1]), np.nan)
     centre = landmarks.mean(0)
     scale = np.sqrt(np.mean(np.sum((landmarks - centre) ** 2, axis=1))) or 1.0
+    # With a dimension free, the error is convex in the position and its squared length: one optimum.
+    one_start = one_start or not landmarks[:, -1].any()
     unit_landmarks = (landmarks - centre) / scale
     placeable = np.flatnonzero(np.isfinite(distances).sum(1) >= min(3, len(landmarks)))
 
