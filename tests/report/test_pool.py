@@ -24,6 +24,11 @@ def results(name="run", seed=1, variant="dino", at=20.0, epochs=(2,), frame_step
         for epoch in epochs
         for head in range(6)
     ]
+    rows += [
+        row | {"kind": "control", "name": f"shifted {name}", "mds_distance": 2 * row["mds_distance"]}
+        for row in rows
+        if row["kind"] == "vit"
+    ]
     tables = {"scores": as_scores(pd.DataFrame(rows).assign(study="s", subset="all", unit="px"))}
     if board:
         tables["leaderboard"] = typed(
@@ -101,6 +106,7 @@ def test_without_a_leaderboard_the_answer_says_how_heads_were_chosen():
     lead, caveat = answer(read_pools(results(epochs=(0, 2)))[0]).paragraphs
     assert "MDS distance of 20 px" in lead  # the last epoch's
     assert "no closer to people, at 30" in caveat
+    assert "shifted in time, the same model scores 40." in caveat
     assert "chosen on the same data" in caveat
 
 

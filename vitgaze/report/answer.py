@@ -6,6 +6,7 @@ from pathlib import Path
 
 import pandas as pd
 
+from vitgaze.analysis.comparisons import BEST_HEADS
 from vitgaze.report.pool import Pool
 from vitgaze.report.style import without_hashes
 from vitgaze.report.summary import reference_people
@@ -109,6 +110,13 @@ def _in_sample(pool: Pool, typical: float, unit: str) -> list[str]:
     for centre in members.query("kind == 'control' and name == 'centre'").mds_distance:
         side = "closer" if centre < medians.iloc[0] else "no closer"
         caveat = f"A fixed stare at the centre is {side} to people, at {centre:.3g}. {caveat}"
+    networks = pool.heads[pool.heads.cohort == medians.index[0][1]][["name", "epoch"]].drop_duplicates()
+    shifted = networks.assign(name="shifted " + networks["name"], kind="control", subset="all").merge(
+        pool.scores
+    )
+    if len(shifted):
+        best = shifted.sort_values("mds_distance").groupby("name").head(BEST_HEADS).mds_distance.median()
+        caveat = f"With its gaze shifted in time, the same model scores {best:.3g}. {caveat}"
     return [lead, caveat]
 
 

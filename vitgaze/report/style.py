@@ -16,6 +16,8 @@ STYLE: Any = {
     "axes.titlesize": 9,
     "figure.titlesize": 11,
     "figure.labelsize": 9,
+    "figure.constrained_layout.h_pad": 0.08,
+    "figure.constrained_layout.w_pad": 0.07,
     "axes.spines.top": False,
     "axes.spines.right": False,
     "legend.frameon": False,

@@ -32,11 +32,12 @@ def emergence(pool: Pool) -> list[Plate]:
         )
     shifted = networks.assign(name="shifted " + networks["name"]).merge(scores[scores.kind == "control"])
     curves, accuracy = _mean_over_seeds(heads, ["layer"]), pool.table("validation")
-    out_of_step = _mean_over_seeds(shifted, [])
+    overall = {"-": _mean_over_seeds(heads, []), ":": _mean_over_seeds(shifted, [])}
     caption = (
         "The best head of each layer at each scored epoch, as a mean over seeds; epoch 0 is the untrained "
-        f"network. {landmarks_caption(pool)} The dotted line is the best of all heads with their gaze "
-        "shifted in time. Heads are chosen on the data that scores them. Below: each seed's accuracy."
+        f"network. {landmarks_caption(pool)} Grey is the best head of all layers: solid as it "
+        "is, and dotted with all gaze shifted in time. Heads are chosen on the data that scores them. "
+        "Below: each seed's accuracy."
     )
     tables = {"First epochs past each control": pool.table("emergence"), "Accuracy": accuracy}
     count = heads.cohort.nunique()
@@ -54,8 +55,9 @@ def emergence(pool: Pool) -> list[Plate]:
             axes.plot(curve.epoch, curve.mds_distance, ".-", color=colours(layer - 1), linewidth=1.1, ms=4)
         names = [f"layer {row.layer}, epoch {row.epoch}: {row.mds_distance:.4g}" for row in own.itertuples()]
         plate.name(axes, own.epoch, own.mds_distance, names)
-        control = out_of_step[out_of_step.cohort == cohort]
-        axes.plot(control.epoch, control.mds_distance, ":", color=GREY)
+        for dashes, best in overall.items():
+            best = best[best.cohort == cohort]
+            axes.plot(best.epoch, best.mds_distance, dashes, color=GREY, linewidth=2, zorder=1)
         landmarks(axes, pool, "y")
         axes.set(title=look.label, ylabel=pool.distance)
         if len(accuracy):

@@ -34,7 +34,7 @@ def layers(pool: Pool) -> list[Plate]:
         plate.points(axes, x, own.mds_distance, dots, scored_names(own), s=7, alpha=0.4, linewidths=0)
         best = own.loc[own.groupby("name").mds_distance.idxmin()]
         plate.points(
-            axes, x[best.index], best.mds_distance, look, scored_names(best), edgecolors=BLACK, lw=0.5
+            axes, x[best.index], best.mds_distance, look, scored_names(best), s=36, edgecolors=BLACK, lw=0.5
         )
         profile = profiles[profiles.cohort == cohort].sort_values("layer").astype({"layer": int})
         axes.plot(profile.layer, profile["median"], "o-", color=BLACK, mfc="white", lw=0.8, ms=6.5, zorder=4)

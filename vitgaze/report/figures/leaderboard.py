@@ -2,6 +2,7 @@
 
 import numpy as np
 import pandas as pd
+from matplotlib.lines import Line2D
 
 from vitgaze.analysis.held_out import compare_seeds
 from vitgaze.errors import InputError
@@ -32,7 +33,7 @@ def leaderboard(pool: Pool) -> list[Plate]:
     )
     tests = compare_seeds(board[board.kind == "vit"])
     tables = {"Leaderboard": board.sort_values("held_out").drop(columns="cohort"), "Tests over seeds": tests}
-    height = 1.2 + max(rows_height(looks), 0.075 * min(seeds, 10) * len(looks))
+    height = 1.6 + max(rows_height(looks), 0.075 * min(seeds, 10) * len(looks))
     plate = Plate(f"Held-out distance from people: {pool.title}", (10, height), board, caption, tables=tables)
     scores, *differences = plate.panels(3, 3, sharey=True, width_ratios=[2, 1, 1])
     columns = [("held_out", "low", "high"), *((name, f"{name}_low", f"{name}_high") for name in AGAINST)]
@@ -49,11 +50,19 @@ def leaderboard(pool: Pool) -> list[Plate]:
             axes.hlines(y, own[low], own[high], color=look.colour, linewidth=1.4 if len(own) == 1 else 0.8)
             plate.points(axes, own[value], y, look, names, s=36 if len(own) == 1 else 12)
         chosen = own.in_sample.where(own.heads.notna())
-        scores.plot(chosen, y, "o", color=look.colour, mfc="white", mew=0.7, ms=5 if len(own) == 1 else 3)
+        scores.plot(
+            chosen, y, "o", color=look.colour, mfc="white", mew=0.7, ms=4 if len(own) == 1 else 2.5, zorder=4
+        )
     label_rows(scores, [look.label for look in looks])
-    scores.set(xlabel=pool.distance, xlim=(0, None), title="Score")
+    scores.set(xlabel=pool.distance, xlim=(0, None), title="Lower is more human-like")
     for axes, title in zip(differences, AGAINST.values(), strict=True):
         axes.axvline(0, color=BLACK, linestyle="--", linewidth=0.8)
         axes.set(title=title, xlabel=f"Difference ({board.unit.iloc[0]})")
         axes.tick_params(axis="y", length=0)
+    keys = [
+        Line2D([], [], color=BLACK, marker="D"),
+        Line2D([], [], color=BLACK, marker="o", mfc="white", ls="", ms=4),
+    ]
+    labels = [f"heads chosen on other {others}, with 95% interval", "heads chosen on the same data"]
+    plate.legend(keys, labels, loc="outside lower center", ncols=2)
     return [plate]
