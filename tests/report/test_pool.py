@@ -81,7 +81,7 @@ def test_the_answer_follows_the_held_out_score_not_the_papers():
     flattered = results("a", variant="flattered", at=12, board=judged(28, -4, 0.5))
     [pool] = read_pools([flattered, results("b", variant="honest", at=22, board=judged(25, -7, -3))])
     lead, controls, _ = answer(pool).paragraphs
-    assert lead.startswith("honest is the closest to people, at an MDS distance of 25 px")
+    assert lead.startswith("honest is the model closest to people, at an MDS distance of 25 px")
     assert "2.50 times a typical viewer's 10. Next is flattered at 28, which is 3 further." in lead
     assert "overlap" not in lead
     assert controls.startswith("It beats a fixed stare")

@@ -56,7 +56,7 @@ def _lead(distances: pd.Series, how: str, typical: float, unit: str) -> str:
     names = [cohort for _, cohort in distances.index]
     first, *others = map(without_hashes(names).get, names)
     best = distances.iloc[0]
-    text = f"{first} is the closest to people, at" if others else f"{first} is at"
+    text = f"{first} is the model closest to people, at" if others else f"{first} is at"
     text += f" an MDS distance of {best:.3g} {unit} ({how})"
     text += f": {best / typical:.2f} times a typical viewer's {typical:.3g}." if typical > 0 else "."
     if others:
