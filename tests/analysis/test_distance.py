@@ -23,7 +23,9 @@ def test_equals_nanmedian_of_norms(samples, missing):
     rng = np.random.default_rng(samples)
     scanpaths, people = gappy(rng, 5, samples, missing), gappy(rng, 6, samples, 0.3)
     people[0] = np.nan
-    np.testing.assert_allclose(median_distances(scanpaths, people), literal.distances(scanpaths, people), 1e-6)
+    np.testing.assert_allclose(
+        median_distances(scanpaths, people), literal.distances(scanpaths, people), 1e-6
+    )
 
 
 def test_a_frame_counts_for_as_long_as_it_is_on_screen():

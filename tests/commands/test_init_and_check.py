@@ -19,7 +19,7 @@ def bare_folder(folder):
 
 def scores(study, out):
     arguments = ["gaze=custom", f"gaze.path={study}", "models=[]", "logger=none", f"out={out}"]
-    assert main(["score", *arguments]) == 0
+    assert main(["score", *arguments, "report=false"]) == 0
     return read_table(out / "scores.csv").set_index("name")["mds_distance"].sort_index()
 
 

@@ -255,6 +255,7 @@ def test_people_alone_are_compared(demo):
 
 def test_what_does_not_apply_is_skipped_aloud_and_the_rest_runs(tmp_path, capsys):
     command = ["score", "gaze=custom", f"gaze.path={write_study(tmp_path)}", "logger=none", "popout_arrays=1"]
+    command += ["bootstrap=0", "report=false"]
     command += ["clusters.layers={2:[2],8:[7,8]}", "clusters.only={method:[dino]}"]
     assert main([*command, f"models=[{network(tmp_path, depth=2)}]", f"out={tmp_path / 'one'}"]) == 0
     assert main([*command, "models=[]", f"out={tmp_path / 'none'}"]) == 0
@@ -276,6 +277,7 @@ def test_the_papers_experiment_selects_its_144_heads(tmp_path, capsys):
     models = ",".join(grid + [network(tmp_path, *other) for other in others])
     study = ["gaze=custom", f"gaze.path={write_study(tmp_path)}", "frame_step=3", "popout_arrays=0"]
     command = ["score", "experiment=paper_clusters", f"models=[{models}]", *study, "logger=none"]
+    command += ["bootstrap=0", "report=false"]
     assert main([*command, "sample_frames=0", f"out={tmp_path / 'out'}"]) == 0
     heads = vitgaze.read_results(tmp_path / "out").tables["cluster_heads"]
     assert heads.groupby(["depth", "layer"]).size().to_dict() == {

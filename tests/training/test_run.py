@@ -47,7 +47,7 @@ def test_every_head_is_scored_at_every_epoch_as_the_score_command_would(unbroken
     assert not scores.duplicated(KEY).any()
     assert set(heads.name) == {run.name}
     again = vitgaze.score(
-        study, run / "snapshots", max_pixels=3072, popout_arrays=0, device="cpu", progress=False
+        study, run / "snapshots", max_pixels=3072, popout_arrays=0, bootstrap=0, device="cpu", progress=False
     )
     again = again[~again.name.str.startswith("untrained")]
     ordered = [table.sort_values(KEY, ignore_index=True) for table in (scores, again)]

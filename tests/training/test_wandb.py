@@ -81,7 +81,9 @@ def test_the_dashboard_needs_the_server(capsys):
 def test_score_logs_the_same_series(runs, tmp_path):
     study, (folder, _) = runs
     arguments = [f"models=[{folder}]", "gaze=custom", f"gaze.path={study}", "max_pixels=3072", "device=cpu"]
-    assert main(["score", *arguments, "popout_arrays=0", f"out={tmp_path}"]) == 0
+    assert (
+        main(["score", *arguments, "popout_arrays=0", "bootstrap=0", "report=false", f"out={tmp_path}"]) == 0
+    )
     (scored,), (trained,) = offline_runs(tmp_path), offline_runs(folder)
     assert series(scored, "by_layer/best", "layer") == pytest.approx(
         series(trained, "by_layer/best", "layer")

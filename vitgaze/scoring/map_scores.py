@@ -29,7 +29,7 @@ class MapScores:
         scale = CELLS / max(width, height)
         grid = max(1, round(scale * height)), max(1, round(scale * width))
         if grid not in self._all_gaze:
-            self._all_gaze[grid] = sum(_counts(other, other.gaze, grid) for other in self.space.clips)
+            self._all_gaze[grid] = np.sum([_counts(c, c.gaze, grid) for c in self.space.clips], axis=0)
         sigma = scale * viewing_sigma(self.space.study, clip.stimulus)
         sums, counted = self._sums.setdefault(viewer, {}), self._frames.setdefault(viewer, {})
         for frame, own in zip(frames, maps, strict=True):

@@ -61,7 +61,7 @@ class Parts:
         gaze, frames = scored_samples(clip, self.space.frame_step)
         block = self.of_frames[clip.name][frames]
         samples = np.concatenate([np.flatnonzero(block == part) for part in parts])
-        gaze = gaze[np.ix_([clip.participants.index(name) for name in people], samples)]
+        gaze = gaze[[clip.participants.index(name) for name in people]][:, samples]
         joined = ClipDistances(
             replace(clip, participants=tuple(people)), median_distances(gaze, gaze), np.nan
         )
