@@ -21,24 +21,28 @@ class MultiCrop:
 
     def __call__(self, image: Picture) -> list[Picture]:
         """The (2, size, size, RGB) global views, then the local ones if there are any."""
-        first = _view(image, self.global_size, self.global_area, blur=1.0)
-        second = _view(image, self.global_size, self.global_area, blur=0.1, solarise=0.2)
-        local = [_view(image, self.local_size, self.local_area, blur=0.5) for _ in range(self.local_crops)]
+        first = self._view(image, self.global_size, self.global_area, blur=1.0)
+        second = self._view(image, self.global_size, self.global_area, blur=0.1, solarise=0.2)
+        local = [
+            self._view(image, self.local_size, self.local_area, blur=0.5) for _ in range(self.local_crops)
+        ]
         return [np.stack(views) for views in ([first, second], local) if views]
 
-
-def _view(image: Picture, size: int, area: tuple[float, float], blur: float, solarise: float = 0) -> Picture:
-    view = random_crop(image, size, area)
-    if random.random() < 0.8:
-        for jitter in random.sample([_brightness, _contrast, _saturation, _hue], 4):
-            view = jitter(view)
-    if random.random() < 0.2:
-        view = cv2.cvtColor(cv2.cvtColor(view, cv2.COLOR_RGB2GRAY), cv2.COLOR_GRAY2RGB)
-    if random.random() < blur:
-        view = cv2.GaussianBlur(view, (0, 0), random.uniform(0.1, 2), borderType=cv2.BORDER_REPLICATE)
-    if random.random() < solarise:
-        view = np.minimum(view, ~view)  # inverts exactly the values from 128 up
-    return view
+    def _view(
+        self, image: Picture, size: int, area: tuple[float, float], blur: float, solarise: float = 0
+    ) -> Picture:
+        view = random_crop(image, size, area)
+        if random.random() < 0.8:
+            for jitter in random.sample([_brightness, _contrast, _saturation, _hue], 4):
+                view = jitter(view)
+        if random.random() < 0.2:
+            view = cv2.cvtColor(cv2.cvtColor(view, cv2.COLOR_RGB2GRAY), cv2.COLOR_GRAY2RGB)
+        if random.random() < blur:
+            sigma = random.uniform(0.1, 2) * self.global_size / 224  # DINO's pixels, in a smaller picture
+            view = cv2.GaussianBlur(view, (0, 0), sigma, borderType=cv2.BORDER_REPLICATE)
+        if random.random() < solarise:
+            view = np.minimum(view, ~view)  # inverts exactly the values from 128 up
+        return view
 
 
 def _brightness(view: Picture) -> Picture:
