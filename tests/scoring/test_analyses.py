@@ -79,7 +79,7 @@ def job(demo, models, stills):
 
 
 def test_every_table_and_picture_survives_the_folder(job, tmp_path):
-    assert job.manifest["skipped"] == {}
+    assert list(job.manifest["skipped"]) == ["seed_tests"]  # one method has a single seed
     job.write(tmp_path)
     read = vitgaze.read_results(tmp_path)
     assert read.tables.keys() == job.tables.keys()

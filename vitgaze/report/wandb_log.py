@@ -62,7 +62,7 @@ def wandb_run(
         project=settings.project,
         entity=settings.entity,
         mode=mode or ("online" if wandb.login(prompt=False, verify=False) else "offline"),
-        dir=folder,
+        dir=folder.resolve(),  # W&B's service process may have started in another folder
         name=config["name"],
         group=config["variant"][-128:],
         job_type=f"{config['command']}-{config['scored_on']}",
