@@ -1,3 +1,4 @@
+import shutil
 import subprocess
 import sys
 
@@ -111,3 +112,14 @@ def test_an_unusable_study_gets_one_message(tmp_path, capsys, spoil, message):
     spoil(read_table(tmp_path / "gaze.csv")).to_csv(tmp_path / "gaze.csv", index=False)
     assert main(["score", "models=[]", "gaze=custom", f"gaze.path={study}", f"out={tmp_path / 'out'}"]) == 1
     assert message in capsys.readouterr().err
+
+
+def test_an_installed_package_is_configured_like_a_checkout(tmp_path, monkeypatch, capsys):
+    arguments = ["score", "experiment=official", "gaze=demo", "models=[gbvs]", "report=false"]
+    expected = composed(capsys, *arguments)
+    for folder in ("conf", "experiments"):
+        shutil.copytree(ROOT / folder, tmp_path / folder)
+    for package in ("models", "report"):  # they lie beside conf/ once installed, and share a setting's name
+        (tmp_path / package).mkdir()
+    monkeypatch.setattr("vitgaze.commands.configuration.ROOT", tmp_path)
+    assert composed(capsys, *arguments) == expected

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any, cast
 
 from hydra import compose, initialize_config_dir
+from hydra.core.config_store import ConfigStore
 from hydra.core.global_hydra import GlobalHydra
 from hydra.errors import HydraException
 from omegaconf import DictConfig, OmegaConf
@@ -27,12 +28,16 @@ def hydra_for(
     """Start Hydra, give the overrides in its grammar, and turn its errors into plain ones."""
     if config_dir and not config_dir.is_dir():
         raise InputError(f"--config-dir {config_dir} is not a folder.")
-    folders = [ROOT, *([config_dir.resolve()] if config_dir else [])]
-    quoted = [for_hydra(f"path=file://{folder}").removeprefix("path=") for folder in folders]
+    # One by one: with ROOT on the search path, Hydra would take every folder in it for a config group.
+    for file in (ROOT / "experiments").glob("*.yaml"):
+        ConfigStore.instance().store(file.stem, OmegaConf.load(file), "experiments", package="_global_")
     overrides = [for_hydra(argument, sweep) for argument in arguments]
+    if config_dir:
+        quoted = for_hydra(f"path=file://{config_dir.resolve()}").removeprefix("path=")
+        overrides.insert(0, f"hydra.searchpath=[{quoted}]")
     with initialize_config_dir(str(ROOT / "conf"), command, version_base="1.3"):
         try:
-            yield [f"hydra.searchpath=[{','.join(quoted)}]", *overrides]
+            yield overrides
         except HydraException as error:
             raise InputError(_explain(error, command)) from error
 

@@ -18,7 +18,6 @@ from hydra.types import RunMode
 from omegaconf import DictConfig
 
 from vitgaze.commands.configuration import ROOT, configure, plain
-from vitgaze.commands.report import report_on
 
 log = logging.getLogger(__name__)
 
@@ -40,6 +39,8 @@ def run(overrides: list[str]) -> int:
     for job in failed:
         print(f"Failed with exit code {job.return_value}: {' '.join(job.overrides)}", file=sys.stderr)
     if len(failed) < len(jobs) and cfg.gaze.source:
+        from vitgaze.commands.report import report_on  # slow to import, and every `train` comes through here
+
         report_on(Path(cfg.out or "multirun"), cfg.report)
     return 1 if failed else 0
 
