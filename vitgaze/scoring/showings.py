@@ -9,7 +9,8 @@ from vitgaze.checked import checked
 from vitgaze.scoring.findings import Findings
 from vitgaze.scoring.gallery import Gallery, sample_frames
 from vitgaze.scoring.space import HumanSpace
-from vitgaze.scoring.stills import read_stills, search, view_stills
+from vitgaze.scoring.stills import search, view_stills
+from vitgaze.studies.annotations import read_stills
 from vitgaze.studies.pictures import frame_files, open_pictures
 from vitgaze.viewers.audience import Audience
 from vitgaze.viewers.gbvs import Gbvs

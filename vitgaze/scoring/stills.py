@@ -1,7 +1,6 @@
 """Images that only models look at: stills with keypoints, and pop-out arrays."""
 
 from collections.abc import Sequence
-from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -9,26 +8,11 @@ from tqdm import tqdm
 
 from vitgaze.analysis.popout import FEATURES, hit_rates, search_array
 from vitgaze.analysis.viewing import Tracks, viewing_proportions
-from vitgaze.errors import InputError
 from vitgaze.scoring.findings import Findings
 from vitgaze.scoring.gallery import Gallery
 from vitgaze.scoring.targets import correlate_faces, tidy_proportions, viewing_sigma
-from vitgaze.studies.annotations import read_targets
-from vitgaze.studies.names import ClipNames, listing
-from vitgaze.studies.pictures import frame_files, open_pictures
 from vitgaze.studies.study import Still, Study
-from vitgaze.studies.tables import Dialect
 from vitgaze.viewers.audience import Audience
-
-
-def read_stills(folder: Path) -> list[Still]:
-    """The images of a folder that its targets.csv names, each by its file name in the column `clip`."""
-    files = {file.name: file for file in frame_files(folder)}
-    named = ClipNames([(name, None, name) for name in files])
-    targets = read_targets(folder / "targets.csv", Dialect(), named, dict.fromkeys(files, 1))
-    if named.unknown:
-        raise InputError(f"{folder / 'targets.csv'} names {listing(named.unknown)}: there is no such image.")
-    return [Still(name, open_pictures([files[name]], 1.0), rows) for name, rows in targets.groupby("clip")]
 
 
 def view_stills(

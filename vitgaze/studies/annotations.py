@@ -1,11 +1,14 @@
-"""The participants and targets tables."""
+"""The participants and targets tables, and folders of stills with targets."""
 
 from collections.abc import Callable, Mapping
 from pathlib import Path
 
 import pandas as pd
 
-from vitgaze.studies.names import ClipNames, Spellings
+from vitgaze.errors import InputError
+from vitgaze.studies.names import ClipNames, Spellings, listing
+from vitgaze.studies.pictures import frame_files, open_pictures
+from vitgaze.studies.study import Still
 from vitgaze.studies.tables import Dialect, Table
 
 PARTICIPANT_COLUMNS = ["participant", "group"]
@@ -46,3 +49,13 @@ def read_targets(
         rows.duplicated(TARGET_COLUMNS[:4]), "this target already has another position in this frame."
     )
     return rows[TARGET_COLUMNS].astype({"frame": int}).reset_index(drop=True)
+
+
+def read_stills(folder: Path) -> list[Still]:
+    """The images of a folder that its targets.csv names, each by its file name in the column `clip`."""
+    files = {file.name: file for file in frame_files(folder)}
+    named = ClipNames([(name, None, name) for name in files])
+    targets = read_targets(folder / "targets.csv", Dialect(), named, dict.fromkeys(files, 1))
+    if named.unknown:
+        raise InputError(f"{folder / 'targets.csv'} names {listing(named.unknown)}: there is no such image.")
+    return [Still(name, open_pictures([files[name]], 1.0), rows) for name, rows in targets.groupby("clip")]
