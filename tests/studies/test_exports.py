@@ -26,11 +26,12 @@ def dog_gaze(folder, gaze):
     return load_study(study).clips[0].gaze
 
 
-def test_a_clip_named_by_a_later_message_and_ended_early(tmp_path):
+@pytest.mark.parametrize("end", ["STOP *", "STOP {clip}"])
+def test_a_clip_named_by_a_later_message_and_ended_early(tmp_path, end):
     trackers.eyelink(tmp_path)
     with (tmp_path / "007.asc").open("a") as file:
-        file.write("\nMSG\t50505 STOP\n")
-    messages = {"start_message": "PLAY *", "clip_message": "!V TRIAL_VAR video {clip}", "end_message": "STOP"}
+        file.write("\nMSG\t50505 STOP Dog.mp4\n")
+    messages = {"start_message": "PLAY *", "clip_message": "!V TRIAL_VAR video {clip}", "end_message": end}
     expected = TRUTH.copy()
     expected[0, 26:28], expected[0, 28:] = expected[0, 25], np.nan
     np.testing.assert_allclose(dog_gaze(tmp_path, EYELINK | messages), expected)
@@ -76,6 +77,56 @@ def test_a_stimulus_that_comes_back_is_a_second_viewing(tmp_path):
     session.to_csv(tmp_path / "session.csv", index=False)
     with pytest.raises(InputError, match="p3 has more than one recording of dog"):
         dog_gaze(tmp_path, {"files": "session.csv", "time_zero": "first_sample"})
+
+
+def test_two_stimuli_that_match_one_clip_are_not_joined(tmp_path):
+    rows = trackers.true_gaze().query("participant == 'p3'")
+    session = rows.replace({"dog": "dog.jpg", "street_2": "dog.mp4"}).assign(time=np.arange(200) / 100)
+    session.to_csv(tmp_path / "session.csv", index=False)
+    with pytest.raises(InputError, match="p3 has more than one recording of dog"):
+        dog_gaze(tmp_path, {"files": "session.csv", "time_zero": "first_sample"})
+
+
+def test_one_flag_serves_both_eyes(tmp_path):
+    rows = trackers.true_gaze()
+    rows.assign(ok=rows["x"].notna()).fillna(3).to_csv(tmp_path / "eyes.csv", index=False)
+    columns = {"left_x": "x", "left_y": "y", "right_x": "x", "right_y": "y", "valid": "ok"}
+    block = {"files": "eyes.csv", "columns": columns, "coordinates": "video_pixels"}
+    np.testing.assert_allclose(dog_gaze(tmp_path, block), TRUTH)
+
+
+@pytest.mark.parametrize("template", ["{clip}_{participant}.tsv", "{participant}_{clip}.tsv"])
+def test_file_names_are_split_at_the_names_of_the_study(tmp_path, template):
+    people = dict(zip(trackers.PEOPLE, ["TD_1", "TD_2", "TD_2_b", "x"], strict=True))
+    rows = trackers.true_gaze().replace(people | {"dog": "street"})
+    for (person, clip), own in rows.groupby(["participant", "clip"]):
+        name = template.format(participant=person, clip=clip)
+        own[["time", "x", "y"]].to_csv(tmp_path / (name.upper() if person == "x" else name), index=False)
+    table = "participant,group\n" + "".join(f"{person},\n" for person in people.values())
+    path = write_study(tmp_path, clips=["street", "street_2"], participants_table=table)
+    path.write_text(yaml.safe_dump(yaml.safe_load(path.read_text()) | {"gaze": template}))
+    study = load_study(path)
+    assert study.notes == ()
+    np.testing.assert_allclose(study.clips[0].gaze, TRUTH)
+
+
+def test_a_message_names_the_longest_clip_that_fits(tmp_path):
+    rows = trackers.true_gaze().query("participant == 'p3'").replace({"dog": "street"})
+    rows = rows.assign(time=np.arange(200) / 100, note=(rows["clip"] + "_on").where(rows["ms"] == 0))
+    path = write_study(tmp_path, clips=["street", "street_2"], gaze=rows)
+    block = {"files": "gaze.csv", "columns": {"message": "note"}, "start_message": "{clip}_*"}
+    path.write_text(yaml.safe_dump(yaml.safe_load(path.read_text()) | {"gaze": block}))
+    assert load_study(path).recordings["clip"].tolist() == ["street", "street_2"]
+
+
+def test_a_recorded_placement_is_that_of_the_clips_own_time(tmp_path):
+    trackers.tobii_studio(tmp_path)
+    path = tmp_path / "007-All-Data.tsv"
+    rows = pd.read_csv(path, sep="\t", skiprows=4, dtype=str)
+    pause = rows.iloc[[1] * 150].assign(Timestamp=range(51010, 52510, 10), MediaPosX=0)
+    pd.concat([rows, pause]).sort_values("Timestamp", key=pd.to_numeric).to_csv(path, sep="\t", index=False)
+    block = {"files": "*.tsv", "format": "tobii_studio", "start_message": "MovieStart {clip}"}
+    np.testing.assert_allclose(dog_gaze(tmp_path, block), TRUTH)
 
 
 def test_the_sheet_draws_each_moments_gaze(tmp_path):

@@ -96,6 +96,12 @@ def test_a_study_file_as_people_type_it(study):
     assert "Left out the gaze on b" in loaded.notes[0]
 
 
+def test_a_study_file_pasted_with_no_break_spaces(study):
+    clean = load_study(study)
+    study.write_text(study.read_text().replace(" ", "\N{NO-BREAK SPACE}"), "utf-8")
+    assert load_study(study).fingerprint == clean.fingerprint
+
+
 def test_an_ambiguous_number_is_settled_by_the_study_file(tmp_path):
     study = write_study(tmp_path, size=(1600, 96))
     rows = "".join(f"p{n};a;0;1;1,250;50\n" for n in range(3))
@@ -149,6 +155,10 @@ def test_another_encoding_has_to_be_named(study):
         ("study.yaml", "gaze.csv", "{files: gaze.csv, coordinates: screen_pixels}", "where the clip sat"),
         ("study.yaml", "gaze.csv", "{files: gaze.csv, screen: [800, 600]}", "do not apply"),
         ("study.yaml", "gaze.csv", "{files: gaze.csv, format: pupil}", "unknown format"),
+        ("study.yaml", "gaze.csv", "{files: gaze.csv, end_message: STOP}", "needs time_zero: message"),
+        ("study.yaml", "gaze.csv", "{files: a, start_message: GO, time_zero: clip_start}", "needs time_zero"),
+        ("study.yaml", "gaze.csv", "{files: gaze.csv, columns: {left_valid: x}}", "needs left_x"),
+        ("study.yaml", "name: b", "name: b\n  placement: native", "placement of b does not apply"),
         ("gaze.csv", "time,x", "when,x", "no column 'time'. Its columns are: participant, clip, when"),
         ("gaze.csv", "participant,", "subject,", "no column 'participant'"),
         ("gaze.csv", "x,y", "x,y,X", "two columns named 'x'"),
@@ -159,6 +169,7 @@ def test_another_encoding_has_to_be_named(study):
         ("gaze.csv", "007,a,0.02,", '"007,a,0.02,', "cannot be read"),
         ("participants.csv", "007,ASD\n", "", "lacks 007"),
         ("participants.csv", "7,TD", "7,TD\n7,ASD", "line 5: this participant"),
+        ("targets.csv", "lips,mouth", "lips,", "line 3: the clip, the target or the part is empty"),
         ("targets.csv", "a,9", "a,10", "line 3: the clip has no such frame"),
         ("targets.csv", "a,9,ann,lips", "a,0,ann,left", "line 3: this target already"),
     ],
@@ -212,6 +223,16 @@ def test_a_second_viewing_is_never_mixed_with_the_first(study):
         np.testing.assert_allclose(load_study(study).clips[0].gaze[..., 0], first[..., 0] + shift, rtol=1e-6)
 
 
+def test_a_second_viewing_that_starts_late_is_still_a_second_viewing(study):
+    edit_gaze(study, lambda gaze: pd.concat([gaze, gaze.assign(time=gaze["time"] + 0.105)]))
+    with pytest.raises(InputError, match="007 has more than one recording of a"):
+        load_study(study)
+
+
+def two_viewings_sorted_by_time(gaze):
+    return pd.concat([gaze, gaze.assign(x=gaze["x"] + 20, time=gaze["time"] + 0.007)]).sort_values("time")
+
+
 @pytest.mark.parametrize(
     ("change", "cause"),
     [
@@ -245,6 +266,8 @@ def test_plainly_wrong_gaze_is_refused_with_its_likely_cause(study, change, caus
         (lambda g: g.assign(x=g["x"] * 1.5), "off the frame over 15%"),
         (lambda g: g.assign(time=g["time"] / 2), "covers under 80%"),
         (lambda g: g.assign(time=g["time"] * 4), "past the clip's end"),
+        (lambda g: two_viewings_sorted_by_time(g.assign(x=50 + g["time"], y=40)), "two viewings"),
+        (lambda g: two_viewings_sorted_by_time(g.iloc[::10].assign(duration=0.19)), "two viewings"),
         (lambda g: g.iloc[::10], "If rows are fixations"),
         (lambda g: g.assign(x=11, y=96 - 25), "upside down"),
     ],
@@ -254,6 +277,41 @@ def test_doubtful_gaze_is_kept_and_noted(study, change, doubt):
     loaded = load_study(study)
     assert len(loaded.participants) == 3
     assert doubt in " ".join(loaded.notes)
+
+
+@pytest.mark.parametrize(
+    ("targets", "doubt"),
+    [
+        (TARGETS.replace(",eye,", ",Eyes,"), "'eyes'"),
+        (TARGETS.replace("10.5,20", "0.1,0.2").replace("11,30.25", "0.1,0.3"), "targets of a "),
+        (TARGETS.replace("10.5,20", "900,20").replace("11,30.25", "900,30"), "targets of a "),
+    ],
+    ids=["plural", "fractions", "screen pixels"],
+)
+def test_doubtful_targets_are_noted(study, targets, doubt):
+    study.with_name("targets.csv").write_text(targets)
+    assert doubt in " ".join(load_study(study).notes)
+
+
+def test_a_gap_in_a_folder_of_frames_is_noted(tmp_path):
+    study = write_study(tmp_path)
+    (tmp_path / "a").mkdir()
+    for number in (8, 9, 10, 12, 13):
+        Image.new("RGB", (128, 96)).save(tmp_path / f"a/take2_{number}.png")
+    study.write_text("clips: [{frames: a, frame_rate: 5}]\ngaze: gaze.csv")
+    assert "after take2_10.png" in " ".join(load_study(study).notes)
+
+
+@pytest.mark.parametrize(
+    ("clip", "use", "message"), [("b", "[]", "the same use"), ("a", "switching", "two segments")]
+)
+def test_a_segment_name_means_one_thing(study, clip, use, message):
+    segments = {"a": ["{name: talk, first: 0, last: 4, use: switching}"], "b": []}
+    segments[clip].append(f"{{name: talk, first: 5, last: 9, use: {use}}}")
+    clips = "".join(f"- {{video: {c}.mp4, segments: [{', '.join(own)}]}}\n" for c, own in segments.items())
+    study.write_text(f"gaze: gaze.csv\nclips:\n{clips}")
+    with pytest.raises(InputError, match=message):
+        load_study(study)
 
 
 def test_images_frames_segments_and_stills(tmp_path):
@@ -277,6 +335,14 @@ def test_images_frames_segments_and_stills(tmp_path):
 def test_the_fingerprint_follows_the_data_and_not_its_place(tmp_path):
     one, moved = (load_study(write_study(tmp_path / name)).fingerprint for name in ("one", "two [é]"))
     assert one == moved != load_study(write_study(tmp_path / "other", seed=1)).fingerprint
+
+
+def test_targets_segments_and_sigma_leave_scores_comparable(study):
+    before = load_study(study).fingerprint
+    edit_text(study.with_name("targets.csv"), "10.5", "12")
+    edit_text(study, "name: tiny", "name: tiny\nviewing_sigma: 9")
+    edit_text(study, "name: b", "name: b\n  segments: [{name: end, first: 5, last: 9, use: face_parts}]")
+    assert load_study(study).fingerprint == before
 
 
 def test_a_study_past_the_limit_is_refused(study, monkeypatch):

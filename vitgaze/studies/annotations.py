@@ -37,7 +37,9 @@ def read_targets(
     rows = table.read({name: name for name in text}, {name: name for name in numbers}).dropna(
         subset=["x", "y"]
     )
-    table.refuse((rows["clip"] == "") | (rows["target"] == ""), "the clip or the target is empty.")
+    table.refuse(
+        rows[["clip", "target", "part"]].eq("").any(axis=1), "the clip, the target or the part is empty."
+    )
     spellings: dict[str, Callable[[str], str | None]]
     spellings = {"clip": clip_named, "person": Spellings(), "target": Spellings(), "part": str.lower}
     for column, named in spellings.items():

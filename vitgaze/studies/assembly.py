@@ -12,7 +12,7 @@ from tqdm import tqdm
 
 from vitgaze.errors import InputError
 from vitgaze.studies.clock import Recording, clock_times, frame_on_screen, scanpath
-from vitgaze.studies.diagnosis import examine, findings, looks_upside_down
+from vitgaze.studies.diagnosis import examine, findings, target_doubts
 from vitgaze.studies.limits import MAX_GAZE_POINTS
 from vitgaze.studies.names import listing
 from vitgaze.studies.study import Clip, Segment, Stimulus, Study
@@ -78,11 +78,7 @@ def assemble(source: Source, min_valid: float) -> Study:
         faults.append(f"Nobody in the reference group {study.reference_group!r} has a usable recording.")
     if (targets := study.targets) is not None:
         study = replace(study, targets=targets[~targets["clip"].isin(unseen)].reset_index(drop=True))
-        if flipped := [c.name for c in clips if looks_upside_down(c, targets[targets["clip"] == c.name])]:
-            doubts.append(
-                f"Gaze on {listing(flipped)} meets the targets far more often when turned upside down. "
-                "Is the origin bottom_left?"
-            )
+        doubts += target_doubts(clips, targets)
     study = replace(study, clips=clips, recordings=recordings, notes=(*notes, *doubts), faults=tuple(faults))
     return replace(study, fingerprint=_fingerprint(study))
 
@@ -131,10 +127,14 @@ def _clip(showing: Showing, paths: Mapping[str, NDArray[np.float32]], study: Stu
 
 
 def _fingerprint(study: Study) -> str:
+    """Targets, segments, stills and σ stay out, so that editing them keeps a run's scores.
+
+    No table that depends on them is cached, or pooled across results folders.
+    """
     settings = [study.sample_rate, study.reference_group, study.frame_scale, list(study.groups.items())]
     digest = hashlib.sha256(repr(settings).encode())
     for clip in study.clips:
         digest.update(repr([clip.name, clip.stimulus.fingerprint, clip.participants, clip.genre]).encode())
-        digest.update(clip.gaze.tobytes())
+        digest.update(clip.gaze.data)
         digest.update(clip.frame_on_screen.astype(np.int64).tobytes())
     return digest.hexdigest()[:16]

@@ -17,7 +17,7 @@ from vitgaze.studies.exports import read_table_export
 from vitgaze.studies.eyelink import read_eyelink
 from vitgaze.studies.geometry import to_stimulus_pixels
 from vitgaze.studies.names import ClipNames, Spellings, listing, matching_files, name_key, near_twins
-from vitgaze.studies.pictures import frame_files, open_pictures
+from vitgaze.studies.pictures import before_gaps, frame_files, open_pictures
 from vitgaze.studies.study import Segment, Still, Stimulus
 from vitgaze.studies.study_file import ClipBlock, GazeBlock, StudyFile, read_study_file
 from vitgaze.studies.tables import Dialect
@@ -35,13 +35,14 @@ def read_custom(path: Path) -> Source:
     target_named = ClipNames(labels + [(still.name, None, still.image) for still in spec.stills])
     groups = read_participants(folder / spec.participants, dialect, person_named) if spec.participants else {}
 
+    notes: list[str] = []
     showings = [
-        _showing(clip, folder, clip.genre and genre_named(clip.genre))
+        _showing(clip, folder, clip.genre and genre_named(clip.genre), notes)
         for clip in progress(spec.clips, "clip")
     ]
     stimuli = {showing.name: showing.stimulus for showing in showings}
     images = {still.name: open_pictures([folder / still.image], 1.0) for still in spec.stills}
-    notes, targets, stills = [], None, []
+    targets, stills = None, []
     if spec.targets:
         counts = {name: len(stimulus.frame_times) for name, stimulus in {**stimuli, **images}.items()}
         rows = read_targets(folder / spec.targets, dialect, target_named, counts)
@@ -86,13 +87,19 @@ def write_study(folder: Path, tables: Mapping[str, pd.DataFrame], **keys: object
     (folder / "study.yaml").write_text(yaml.safe_dump(content, sort_keys=False))
 
 
-def _showing(clip: ClipBlock, folder: Path, genre: str | None) -> Showing:
+def _showing(clip: ClipBlock, folder: Path, genre: str | None, notes: list[str]) -> Showing:
     path = folder / clip.file
     stimulus: Stimulus
     if clip.duration:
         stimulus = replace(open_pictures([path], 1 / clip.duration), duration=clip.duration)
     elif clip.frame_rate:
-        stimulus = open_pictures(frame_files(path), clip.frame_rate)
+        files = frame_files(path)
+        stimulus = open_pictures(files, clip.frame_rate)
+        if gaps := [file.name for file in before_gaps(files)]:
+            notes.append(
+                f"The frames of {clip.name} skip a number after {listing(gaps)}. "
+                "If frames are missing, all the later ones come too early."
+            )
     else:
         stimulus = open_video(path)
     for segment in clip.segments:
@@ -126,8 +133,9 @@ def _recordings(
 ) -> Iterator[Recording]:
     clips = {clip.name: clip for clip in spec.clips}
     others = {folder / name for name in (spec.participants, spec.targets) if name}  # *.csv matches these too
+    names = {"clip": list(clip_named.loose), "participant": list(person_named)}
     for gaze in spec.gaze:
-        for path, fields in progress(matching_files(folder, gaze.files), "file"):
+        for path, fields in progress(matching_files(folder, gaze.files, names), "file"):
             if path in others:
                 continue
             fallback = {"clip": spec.clips[0].name} if len(clips) == 1 else {}
@@ -150,12 +158,14 @@ def _recordings(
 
 def _recording(trial: Trial, gaze: GazeBlock, clip: ClipBlock, stimulus: Stimulus) -> Recording:
     rows, per_second = trial.rows, PER_SECOND[gaze.time_unit]
-    placement = clip.placement or gaze.placement or recorded_placement(trial)
+    time = (rows["time"] - trial.zero) / per_second - clip.onset
+    during = (time >= 0) & (time < stimulus.duration)
+    placement = clip.placement or gaze.placement or recorded_placement(trial, during)
     points = np.column_stack([rows["x"], rows["y"]])
     return Recording(
         trial.participant,
         trial.clip,
-        (rows["time"] - trial.zero) / per_second - clip.onset,
+        time,
         to_stimulus_pixels(points, stimulus.size, gaze.coordinates, gaze.origin, gaze.screen, placement),
         rows["duration"] / per_second if "duration" in rows else None,
     )

@@ -1,6 +1,7 @@
 """Signs that gaze was read with the wrong units, origin or clock, each with its likely cause."""
 
-from collections.abc import Iterator
+import re
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -51,6 +52,9 @@ SYMPTOMS = {
         "Check coordinates, screen and placement",
         grave=True,
     ),
+    "interleaved": Symptom(
+        "is in two places at once. Are two viewings or two eyes in the same columns, sorted by time?"
+    ),
     "missing code": Symptom(
         "keeps returning to one exact point on or past the frame's edge. If that is the tracker's code for "
         "lost gaze, list it in missing_values"
@@ -69,15 +73,16 @@ SYMPTOMS = {
     ),
 }
 OVERRUN = 2.0  # seconds that a recording may run past its clip without remark
+FACE_WORD = re.compile(r"(?<![a-z])(eye|mouth|nose|ear|face)s?(?![a-z])")  # as in eyes or left_eye
 
 
 def examine(recording: Recording, path: NDArray[np.float32], stimulus: Stimulus) -> dict[str, object]:
     """One row of Study.recordings, from a recording and its scanpath."""
     start, end = recording.span
     seen = path[np.isfinite(path[:, 0])]
-    on_frame = float(((seen >= 0) & (seen <= stimulus.size)).all(axis=1).mean()) if len(seen) else np.nan
+    on_frame = _inside(seen, stimulus.size) if len(seen) else np.nan
     covered = max(min(end, stimulus.duration) - max(start, 0), 0) / stimulus.duration
-    found = dict(_clock_symptoms(recording, stimulus.duration, covered))
+    found = dict(_clock_symptoms(recording, stimulus, covered))
     if len(seen):
         found |= dict(_place_symptoms(recording, seen, stimulus.size, on_frame))
     return {
@@ -93,20 +98,25 @@ def examine(recording: Recording, path: NDArray[np.float32], stimulus: Stimulus)
     }
 
 
-def _clock_symptoms(recording: Recording, duration: float, covered: float) -> Iterator[tuple[str, object]]:
-    start, end = recording.span
+def _clock_symptoms(recording: Recording, stimulus: Stimulus, covered: float) -> Iterator[tuple[str, object]]:
+    (start, end), duration = recording.span, stimulus.duration
     order = np.argsort(recording.time, kind="stable")
     steps = np.diff(recording.time[order])
     interval = np.median(steps[steps > 0]) if steps.any() else 0.0
-    moved = (np.abs(np.diff(recording.gaze[order], axis=0)) > 0).any(axis=1)
+    gaze = recording.gaze[order]
+    jumps, over_two = (np.abs(gaze[lag:] - gaze[:-lag]).sum(axis=1) for lag in (1, 2))
     yield "slow clock", end - start > 100 * duration and interval > 0.4
     yield "no overlap", start >= duration or end < 0
     yield "fast clock", end - start < duration / 100 and len(steps) > 0
     # A tracker faster than its clock's last digit repeats times too, but only a millisecond apart.
-    yield "shared times", (moved & (steps == 0)).sum() > len(steps) / 4 and not 0 < interval < 0.0015
+    yield "shared times", ((jumps > 0) & (steps == 0)).sum() > len(steps) / 4 and not 0 < interval < 0.0015
     if recording.duration is None:
+        # An eye does not leap away and straight back at most of its samples.
+        leaps = jumps[1:] > np.maximum(4 * over_two, max(stimulus.size) / 50)
+        yield "interleaved", leaps.sum() > max(np.isfinite(over_two).sum() / 2, 10)
         yield "sparse", interval > 1 / 8
     else:
+        yield "interleaved", recording.duration.sum() > 1.5 * (end - start)
         yield "long fixations", len(steps) > 1 and np.median(recording.duration) > 50 * interval
     yield "short", covered + interval / duration < 0.8
     yield "long", end > max(1.25 * duration, duration + OVERRUN)
@@ -155,7 +165,38 @@ def findings(recordings: pd.DataFrame) -> tuple[list[str], list[str]]:
     return faults, doubts
 
 
-def looks_upside_down(clip: Clip, targets: pd.DataFrame) -> bool:
+def target_doubts(clips: Sequence[Clip], targets: pd.DataFrame) -> Iterator[str]:
+    """What would make viewing proportions too low, in words."""
+    own = dict(iter(targets.groupby("clip")))
+    clips = [clip for clip in clips if clip.name in own]
+    if misplaced := [clip.name for clip in clips if _misplaced(clip, own[clip.name])]:
+        yield (
+            f"The targets of {listing(misplaced)} lie mostly off the frame or in its corner. "
+            "Are they in pixels of the clip?"
+        )
+    if flipped := [clip.name for clip in clips if _looks_upside_down(clip, own[clip.name])]:
+        yield (
+            f"Gaze on {listing(flipped)} meets the targets far more often when turned upside down. "
+            "Is the origin bottom_left?"
+        )
+    alike = [part for part in targets["part"].unique() if (m := FACE_WORD.search(part)) and m[1] != part]
+    if alike:
+        yield (
+            f"The parts {listing([*map(repr, alike)])} do not count towards the face: "
+            "only eye, mouth, nose, ear and face do."
+        )
+
+
+def _misplaced(clip: Clip, targets: pd.DataFrame) -> bool:
+    points = targets[["x", "y"]].to_numpy()
+    return bool(_inside(points, clip.stimulus.size) < 0.5 or _inside(points, (1, 1)) > 0.5)
+
+
+def _inside(points: NDArray[np.floating], size: tuple[int, int]) -> float:
+    return float(((points >= 0) & (points <= size)).all(axis=1).mean())
+
+
+def _looks_upside_down(clip: Clip, targets: pd.DataFrame) -> bool:
     """Whether gaze would meet the clip's targets far more often if y pointed the other way."""
     width, height = clip.stimulus.size
     targets = targets[targets["frame"].isin(clip.frame_on_screen)]

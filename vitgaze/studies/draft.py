@@ -115,7 +115,7 @@ def _gaze_keys(
     if table and name in ("table", "dataviewer") and not has_clips:
         yield "columns:"
         yield f"  {_line('clip', _clip_column(table, clips), 'the column that names the stimulus')}"
-    if name == "eyelink":
+    if name == "eyelink" and stated.get("time_zero") in (None, "message"):
         yield from _eyelink_hints(sample, clips)
         yield _line("start_message", stated.get("start_message"), "the one sent with a clip's first frame")
     settled = {key: stated.get(key) or preset.get(key) for key in CHOICES}

@@ -65,7 +65,7 @@ def table_samples(table: Table, gaze: GazeBlock) -> Iterator[pd.DataFrame]:
         and all(name in table for name in gaze.columns.placement)
     ):
         numbers |= dict(zip(RECTANGLE, gaze.columns.placement, strict=True))
-    text = _pick(columns, "participant", "clip", *(f"{eye}valid" for eye in eyes))
+    text = _pick(columns, "participant", "clip", "valid", *(f"{eye}valid" for eye in eyes))
     if not gaze.sample_rows and gaze.columns.message and gaze.columns.message[0] in table:
         text["message"] = gaze.columns.message[0]
     for rows in table.pieces(text, numbers, gaze.sample_rows):
@@ -75,8 +75,8 @@ def table_samples(table: Table, gaze: GazeBlock) -> Iterator[pd.DataFrame]:
         table.refuse(rows["time"].isna(), "there is gaze but no time.")
         points = rows[coordinates].to_numpy(copy=True).reshape(len(rows), len(eyes), 2)
         for index, eye in enumerate(eyes):
-            if f"{eye}valid" in rows:
-                points[~_is_valid(rows[f"{eye}valid"], gaze.valid_values), index] = np.nan
+            for flag in {"valid", f"{eye}valid"}.intersection(rows):
+                points[~_is_valid(rows[flag], gaze.valid_values), index] = np.nan
         x, y = mean_of_eyes(points, gaze.missing_values).T
         if "duration" in rows:
             table.refuse(

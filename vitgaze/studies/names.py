@@ -4,7 +4,7 @@ import glob
 import re
 import unicodedata
 from collections import Counter
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Mapping
 from pathlib import Path
 
 from vitgaze.errors import InputError
@@ -56,25 +56,36 @@ class ClipNames:
         return next(iter(candidates), None)
 
 
-def template_pattern(template: str, anything: str = ".") -> re.Pattern[str]:
-    """A template holds text, * for anything, and the fields {participant} and {clip}."""
+def template_pattern(
+    template: str, names: Mapping[str, Collection[str]], anything: str = "."
+) -> re.Pattern[str]:
+    """A template holds text, * for anything, and the fields {participant} and {clip}.
+
+    A field tries its known `names` first, longest first, so that dog_2_ann is ann on dog_2, not 2_ann on dog.
+    """
     pattern = ""
     for part in re.split(r"(\*\*/|\*|\{participant\}|\{clip\})", template):
         if part in ("{participant}", "{clip}"):
             field = part[1:-1]
-            pattern += f"(?P={field})" if f"<{field}>" in pattern else f"(?P<{field}>{anything}+?)"
+            known = map(re.escape, sorted(filter(None, names.get(field, ())), key=len, reverse=True))
+            choices = "|".join([*known, f"{anything}+?"])
+            pattern += f"(?P={field})" if f"<{field}>" in pattern else f"(?P<{field}>{choices})"
         else:
             pattern += {"**/": "(?:.*/)?", "*": f"{anything}*?"}.get(part, re.escape(part))
     return re.compile(pattern, re.IGNORECASE)
 
 
-def matching_files(folder: Path, template: str) -> list[tuple[Path, dict[str, str]]]:
+def matching_files(
+    folder: Path, template: str, names: Mapping[str, Collection[str]]
+) -> list[tuple[Path, dict[str, str]]]:
     """The files that fit a template, each with the fields that its path fills."""
     wildcards = re.sub(r"(?:\{participant\}|\{clip\})+", "*", template)
     if "*" not in wildcards:
         return [(folder / template, {})]
-    pattern = template_pattern(template, anything="[^/]")
-    found = glob.glob(glob.escape(wildcards).replace("[*]", "*"), root_dir=folder, recursive=True)  # noqa: PTH207
+    pattern = template_pattern(template, names, anything="[^/]")
+    # The pattern alone picks among a folder's files: glob would pass over P7.ASC in silence.
+    folders = glob.escape(wildcards[: wildcards.rfind("/") + 1]).replace("[*]", "*")
+    found = glob.glob(f"{folders}*", root_dir=folder, recursive=True)  # noqa: PTH207
     matches = [pattern.fullmatch(name.replace("\\", "/")) for name in sorted(found)]
     files = [(folder / m.string, m.groupdict()) for m in matches if m and (folder / m.string).is_file()]
     if not files:

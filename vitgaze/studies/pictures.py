@@ -5,6 +5,7 @@ import re
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
+from itertools import pairwise
 from pathlib import Path
 
 import numpy as np
@@ -67,6 +68,14 @@ def frame_files(folder: Path) -> list[Path]:
     return sorted(
         paths, key=lambda path: re.sub(r"\d+", lambda digits: digits[0].zfill(20), path.name.lower())
     )
+
+
+def before_gaps(paths: Sequence[Path]) -> list[Path]:
+    """The frames after which a number is skipped, if most are numbered one by one."""
+    numbers = [int(["0", *re.findall(r"\d+", path.stem)][-1]) for path in paths]
+    steps = [later - earlier for earlier, later in pairwise(numbers)]
+    gaps = [path for path, step in zip(paths, steps, strict=False) if step > 1]
+    return gaps if steps.count(1) > len(gaps) else []
 
 
 @contextmanager

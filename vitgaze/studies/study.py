@@ -71,7 +71,7 @@ class Study:
     clips: tuple[Clip, ...]
     groups: Mapping[str, str | None]  # every usable participant, in order, and their group
     sample_rate: float
-    fingerprint: str  # a hash of all that can change a score, whatever the paths
+    fingerprint: str  # a hash of all that can change an MDS distance, whatever the paths
     reference_group: str | None = None  # None means everyone
     targets: pd.DataFrame | None = None  # clip, frame, person, target, part, x, y
     notes: tuple[str, ...] = ()  # what was left out and why, and what looks doubtful

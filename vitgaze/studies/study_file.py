@@ -181,12 +181,17 @@ class GazeBlock(Block):
         if "start_message" in block:
             preset |= {"time_zero": "message", "end_message": None}
         merged = preset | block | {"format": name, "columns": usual | named}
+        if _word(merged["time_zero"]) != "message" and (idle := [k for k in block if k.endswith("_message")]):
+            raise ValueError(f"{idle[0]} needs time_zero: message")
         return {key: value for key, value in merged.items() if value is not None}
 
     @model_validator(mode="after")
     def _consistent(self) -> Self:
         if self.time_zero == "message" and not self.start_message:
             raise ValueError("give the start_message that marks a clip's first frame, or another time_zero")
+        for eye in ("left", "right"):
+            if getattr(self.columns, f"{eye}_valid") and not getattr(self.columns, f"{eye}_x"):
+                raise ValueError(f"the column {eye}_valid needs {eye}_x and {eye}_y; x and y take valid")
         if self.coordinates.startswith("video") and (self.screen or self.placement):
             raise ValueError(f"screen and placement do not apply to coordinates: {self.coordinates}")
         return self
@@ -214,6 +219,19 @@ class StudyFile(Block):
         except LookupError:
             raise ValueError(f"unknown encoding {encoding!r}") from None
         return "utf-8-sig" if codecs.lookup(encoding).name == "utf-8" else encoding
+
+    @model_validator(mode="after")
+    def _consistent(self) -> Self:
+        uses: dict[str, object] = {}
+        for clip in self.clips:
+            if clip.placement and all(gaze.coordinates.startswith("video") for gaze in self.gaze):
+                raise ValueError(f"the placement of {clip.name} does not apply to gaze in video coordinates")
+            if len({segment.name for segment in clip.segments}) < len(clip.segments):
+                raise ValueError(f"{clip.name} has two segments of one name")
+            for segment in clip.segments:  # analyses choose segments by name alone
+                if uses.setdefault(segment.name, set(segment.use)) != set(segment.use):
+                    raise ValueError(f"give the segments named {segment.name} the same use, or other names")
+        return self
 
 
 class _TextLoader(yaml.BaseLoader):

@@ -1,7 +1,8 @@
 """Cutting an export into trials: one person's viewing of one stimulus."""
 
 from collections.abc import Callable, Iterator, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass
+from itertools import pairwise
 from pathlib import Path
 
 import numpy as np
@@ -10,7 +11,7 @@ from numpy.typing import NDArray
 
 from vitgaze.errors import InputError
 from vitgaze.studies.exports import RECTANGLE, Export
-from vitgaze.studies.names import ClipNames, listing, template_pattern
+from vitgaze.studies.names import ClipNames, listing, name_key, template_pattern
 from vitgaze.studies.study_file import GazeBlock
 
 Rows = dict[str, NDArray[np.floating]]  # time, x and y; duration and RECTANGLE where the export has them
@@ -34,8 +35,8 @@ class Cutter:
     gaze: GazeBlock
     clip_named: ClipNames
     person_named: Callable[[str], str]
-    known: Mapping[str, str] = field(default_factory=dict)
-    fallback: Mapping[str, str] = field(default_factory=dict)  # used where the file has no such column
+    known: Mapping[str, str]
+    fallback: Mapping[str, str]  # used where the file has no such column
 
     def trials(self, export: Export) -> Iterator[Trial]:
         if self.gaze.time_zero == "message":
@@ -55,6 +56,8 @@ class Cutter:
                 continue
             keys = pd.DataFrame({role: self._names(piece, role) for role in roles})
             if self.gaze.time_zero == "first_sample":  # a stimulus that comes back is a new trial
+                if "clip" in piece and "clip" not in self.known:  # dog.jpg, then dog.mp4, is two trials
+                    keys["label"] = _renamed(piece["clip"], name_key)
                 changed = keys.ne(keys.shift()).any(axis=1).to_numpy(copy=True)
                 changed[0] = tuple(keys.iloc[0]) != previous
                 previous = tuple(keys.iloc[-1])
@@ -76,11 +79,10 @@ class Cutter:
         """Each row's participant or clip as the study spells it; empty for a stimulus that is no clip."""
         if role in self.known or role not in rows:
             rows = rows.assign(**{role: self._given(role)})
-        codes, labels = pd.factorize(rows[role])
-        if "" in labels and (role == "participant" or self.gaze.time_zero == "clip_start"):
-            raise InputError(f"{self.path}, line {(rows[role] == '').idxmax()}: the {role} is empty.")
-        named = self.person_named if role == "participant" else self.clip_named
-        return pd.Series(np.array([named(label) or "" for label in labels], object)[codes], dtype=object)
+        required = role == "participant" or self.gaze.time_zero == "clip_start"
+        if required and (empty := rows[role].to_numpy() == "").any():
+            raise InputError(f"{self.path}, line {rows.index[empty.argmax()]}: the {role} is empty.")
+        return _renamed(rows[role], self.person_named if role == "participant" else self.clip_named)
 
     def _given(self, role: str) -> str:
         if name := self.known.get(role) or self.fallback.get(role):
@@ -100,21 +102,20 @@ class Cutter:
                 )
             rows = _take(rows, np.argsort(rows["time"], kind="stable"))
             own = messages[owners == participant].sort_values("time", kind="stable")
-            for label, start, end in self._marks(own):
+            for clip, start, end in self._marks(own):
                 # The row before the start may be the nearest sample, or a fixation under way.
                 first, last = np.searchsorted(rows["time"], [start, end])
-                if (clip := self.clip_named(label)) and last > 0:
+                if last > 0:
                     yield Trial(participant, clip, _take(rows, slice(max(first - 1, 0), last)), start)
 
     def _marks(self, messages: pd.DataFrame) -> Iterator[tuple[str, float, float]]:
-        """The label, start and end of each trial. Without an end message it lasts until the next starts."""
+        """The clip, start and end of each trial. Without an end message it lasts until the next starts."""
 
         def matching(template: str | None) -> list[tuple[float, str | None]]:
             if template is None:
                 return []
-            found = zip(
-                messages["time"], map(template_pattern(template).fullmatch, messages["text"]), strict=True
-            )
+            pattern = template_pattern(template, {"clip": self.clip_named.loose})
+            found = zip(messages["time"], map(pattern.fullmatch, messages["text"]), strict=True)
             return [(time, match.groupdict().get("clip")) for time, match in found if match]
 
         starts, ends = matching(self.gaze.start_message), matching(self.gaze.end_message)
@@ -133,17 +134,25 @@ class Cutter:
             )
         following = [time for time, _ in starts[1:]] + [np.inf]
         for (start, _), label, limit in zip(starts, labels, following, strict=True):
-            end = min([limit, *(time for time, name in ends if time > start and name in (None, label))])
-            yield label or self._given("clip"), start, end
+            if clip := self.clip_named(label or self._given("clip")):
+                later = ((time, name) for time, name in ends if start < time < limit)
+                own = (time for time, name in later if not name or self.clip_named(name) == clip)
+                yield clip, start, next(own, limit)
 
 
-def recorded_placement(trial: Trial) -> tuple[float, ...] | None:
-    """Where the export says that the stimulus sat, if it does."""
+def recorded_placement(trial: Trial, during: NDArray[np.bool_]) -> tuple[float, ...] | None:
+    """Where the export says that the stimulus sat, if it does. Rows not `during` it may show another."""
     if RECTANGLE[0] not in trial.rows:
         return None
     rectangles = np.column_stack([trial.rows[name] for name in RECTANGLE])
-    rectangles = rectangles[np.isfinite(rectangles).all(axis=1) & (rectangles[:, 2:] > 0).all(axis=1)]
+    given = np.isfinite(rectangles).all(axis=1) & (rectangles[:, 2:] > 0).all(axis=1)
+    rectangles = rectangles[given & during if (given & during).any() else given]
     return tuple(rectangles[len(rectangles) // 2]) if len(rectangles) else None
+
+
+def _renamed(cells: pd.Series, named: Callable[[str], str | None]) -> pd.Series:
+    codes, labels = pd.factorize(cells)
+    return pd.Series(np.array([named(label) or "" for label in labels], object)[codes], dtype=object)
 
 
 def _viewings(rows: Rows) -> list[Rows]:
@@ -153,12 +162,14 @@ def _viewings(rows: Rows) -> list[Rows]:
     if len(back) * 5 > len(time):
         return [rows]
     # A row that is merely out of place lies outside the others; a second viewing runs through the first.
-    restarts = [
-        i
-        for i in back
-        if 1 < i < len(time) - 1 and time[i] <= time[1] < time[i:].max() and time[i + 1] < time[i - 1]
-    ]
-    return [_take(rows, slice(a, b)) for a, b in zip([0, *restarts], [*restarts, None], strict=True)]
+    restarts, span = [], np.ptp(time)
+    for (start, i), (_, end) in pairwise(pairwise([0, *back, len(time)])):
+        if 1 < i < len(time) - 1:
+            from_the_start = time[i] <= time[1] < time[end - 1] and time[i + 1] < time[i - 1]
+            overlap = min(time[i - 2], time[end - 1]) - max(time[start], time[i + 1])
+            if from_the_start or overlap > span / 2:
+                restarts.append(i)
+    return [_take(rows, slice(a, b)) for a, b in pairwise([0, *restarts, len(time)])]
 
 
 def _take(rows: Rows, which: slice | NDArray[np.intp]) -> Rows:
