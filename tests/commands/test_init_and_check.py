@@ -9,6 +9,8 @@ from vitgaze.commands.cli import main
 from vitgaze.results.tables import read_table
 from vitgaze.studies.load import load_study
 
+PLAIN = ["time_unit=s", "time_zero=clip_start", "coordinates=video_pixels", "origin=top_left"]
+
 
 def bare_folder(folder):
     """The videos of the trackers' study, and nothing else."""
@@ -59,15 +61,37 @@ def test_init_finds_images_and_tables_from_another_folder(tmp_path):
     write_study(data, participants_table="participant,group\np1,x\np2,x\np3,y\np4,y\n")
     (data / "a.mp4").unlink()
     Image.new("RGB", (128, 96)).save(data / "a.jpg")
-    stated = [
-        "duration=1",
-        "time_unit=s",
-        "time_zero=clip_start",
-        "coordinates=video_pixels",
-        "origin=top_left",
-    ]
-    assert main(["init", f"folder={data}", f"out={tmp_path / 'elsewhere'}", *stated]) == 0
+    assert main(["init", f"folder={data}", f"out={tmp_path / 'elsewhere'}", "duration=1", *PLAIN]) == 0
     assert load_study(tmp_path / "elsewhere").groups == {"p1": "x", "p2": "x", "p3": "y", "p4": "y"}
+
+
+@pytest.mark.parametrize(
+    ("people", "layout"),
+    [
+        (("ann", "bob", "cy", "di"), "{group}/{person}_{clip}.csv"),
+        (("ann", "bob", "cy", "di"), "{person}_run-{run}.csv"),
+        (("1", "2", "3", "4"), "{person}/run-1.{clip}.csv"),
+    ],
+)
+def test_init_drafts_a_template_that_finds_everyone(tmp_path, people, layout):
+    groups = dict(zip(people, "xxyy", strict=True))
+    rows = trackers.true_gaze().replace(dict(zip(trackers.PEOPLE, people, strict=True)))
+    for (person, clip), own in rows.groupby(["participant", "clip"]):
+        name = layout.format(group=groups[person], person=person, clip=clip, run=trackers.CLIPS.index(clip))
+        (tmp_path / name).parent.mkdir(exist_ok=True)
+        own.drop(columns="participant").to_csv(tmp_path / name, index=False)
+    pd.DataFrame(groups.items(), columns=["participant", "group"]).to_csv(tmp_path / "people.csv")
+    assert main(["init", f"folder={bare_folder(tmp_path)}", *PLAIN]) == 0
+    assert [clip.participants for clip in load_study(tmp_path).clips] == [people] * 2
+
+
+def test_init_does_not_take_a_runs_number_for_a_clip(tmp_path):
+    write_study(tmp_path, clips=("1", "2")).unlink()
+    for (person, clip), own in pd.read_csv(tmp_path / "gaze.csv").groupby(["participant", "clip"]):
+        own.to_csv(tmp_path / f"{person}_run-1_{clip}.csv", index=False)
+    (tmp_path / "gaze.csv").unlink()
+    assert main(["init", f"folder={tmp_path}", *PLAIN]) == 0
+    assert len(load_study(tmp_path).recordings) == 8
 
 
 def test_check_draws_wrong_gaze_and_then_fails(tmp_path, capsys):

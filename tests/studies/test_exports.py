@@ -87,6 +87,13 @@ def test_two_stimuli_that_match_one_clip_are_not_joined(tmp_path):
         dog_gaze(tmp_path, {"files": "session.csv", "time_zero": "first_sample"})
 
 
+def test_a_column_can_be_ignored(tmp_path):
+    trackers.true_gaze().assign(duration=1000).to_csv(tmp_path / "trials.csv", index=False)
+    np.testing.assert_allclose(
+        dog_gaze(tmp_path, {"files": "trials.csv", "columns": {"duration": ""}}), TRUTH
+    )
+
+
 def test_one_flag_serves_both_eyes(tmp_path):
     rows = trackers.true_gaze()
     rows.assign(ok=rows["x"].notna()).fillna(3).to_csv(tmp_path / "eyes.csv", index=False)

@@ -20,7 +20,6 @@ from vitgaze.studies.names import ClipNames, Spellings, listing, matching_files,
 from vitgaze.studies.pictures import before_gaps, frame_files, open_pictures
 from vitgaze.studies.study import Segment, Still, Stimulus
 from vitgaze.studies.study_file import ClipBlock, GazeBlock, StudyFile, read_study_file
-from vitgaze.studies.tables import Dialect
 from vitgaze.studies.trials import Cutter, Trial, recorded_placement
 from vitgaze.studies.video import open_video
 
@@ -30,7 +29,7 @@ READERS = {"eyelink": read_eyelink, "bids": read_bids}  # every other format is 
 def read_custom(path: Path) -> Source:
     path = path / "study.yaml" if path.is_dir() else path
     spec, folder = read_study_file(path), path.parent
-    dialect, person_named, genre_named = Dialect(spec.encoding, spec.decimal), Spellings(), Spellings()
+    dialect, person_named, genre_named = spec.dialect, Spellings(), Spellings()
     labels = [(clip.name, clip.label, clip.file) for clip in spec.clips]
     target_named = ClipNames(labels + [(still.name, None, still.image) for still in spec.stills])
     groups = read_participants(folder / spec.participants, dialect, person_named) if spec.participants else {}
@@ -141,9 +140,7 @@ def _recordings(
             fallback = {"clip": spec.clips[0].name} if len(clips) == 1 else {}
             if "*" in gaze.files and "clip" not in fields:  # one file for each participant
                 fallback["participant"] = Path(path.name.removesuffix(".gz")).stem
-            export = READERS.get(gaze.format, read_table_export)(
-                path, gaze, Dialect(spec.encoding, spec.decimal)
-            )
+            export = READERS.get(gaze.format, read_table_export)(path, gaze, spec.dialect)
             empty = True
             for trial in Cutter(path, gaze, clip_named, person_named, fields, fallback).trials(export):
                 empty = False

@@ -12,7 +12,7 @@ from typing import Any
 from vitgaze.errors import InputError
 from vitgaze.studies.annotations import PARTICIPANT_COLUMNS, TARGET_COLUMNS, read_participants
 from vitgaze.studies.eyelink import eyelink_messages
-from vitgaze.studies.names import ClipNames, Spellings, listing
+from vitgaze.studies.names import ClipNames, Spellings, listing, template_pattern
 from vitgaze.studies.pictures import IMAGE_SUFFIXES
 from vitgaze.studies.presets import PRESETS
 from vitgaze.studies.study_file import UNSTATED
@@ -49,7 +49,8 @@ def draft_study(folder: Path, home: Path, stated: Mapping[str, Any]) -> str:
     for path in sorted(folder.rglob("[!.]*")):
         if path.is_file():
             kinds[_kind(path)].append(path)
-    stimuli = kinds["video"] or kinds["image"]
+    medium = "video" if kinds["video"] else "image"
+    stimuli = kinds[medium]
     formats = [name for name in PRESETS if kinds[name]] or ["unknown"]
     if not stimuli or not kinds[formats[0]]:
         raise InputError(f"{folder} holds no {'gaze exports' if stimuli else 'videos or images'}.")
@@ -60,8 +61,8 @@ def draft_study(folder: Path, home: Path, stated: Mapping[str, Any]) -> str:
     lines = ["# Replace each ??? and run `vitgaze check`. docs/studies.md lists every key."]
     lines += [_line("name", folder.name), "clips:"]
     for path in stimuli:
-        lines += [f"  - {_line('name', path.stem)}", f"    {_line(_kind(path), relative(path))}"]
-        if not kinds["video"]:
+        lines += [f"  - {_line('name', path.stem)}", f"    {_line(medium, relative(path))}"]
+        if medium == "image":
             lines += [f"    {_line('duration', stated.get('duration'), 'seconds on screen')}"]
     clips = [path.stem for path in stimuli]
     people = [
@@ -160,11 +161,21 @@ def _template(paths: list[str], clips: Sequence[str], people: Sequence[str], nam
     if len(paths) == 1:
         return paths[0]
     marked = [_with_field(path, clips, "clip") for path in paths]
-    if all("{clip}" in path for path in marked) and len(set(marked)) < len(paths):
-        paths = marked
-    if not named_inside and len(by_name := {_with_field(path, people, "participant") for path in paths}) == 1:
-        return by_name.pop()
-    field, parts = "*" if named_inside else "{participant}", []
+    if not all("{clip}" in path for path in marked) or len(set(marked)) == len(paths):
+        marked = paths
+    field = "*" if named_inside else "{participant}"
+    templates = [_common(marked, field), _common(paths, field)]
+    by_name = _common([_with_field(path, people, "participant") for path in marked], "*")
+    if "{participant}" in by_name and not named_inside:
+        templates.insert(0, by_name)
+    # A name such as 1 may also be a run's number, and a template with it twice passes over most files.
+    fitting = (t for t in templates if all(map(template_pattern(t, {}, anything="[^/]").fullmatch, paths)))
+    return next(fitting, templates[-1])
+
+
+def _common(paths: list[str], field: str) -> str:
+    """What the paths share, with `field` at their first difference and * at later ones."""
+    parts = []
     steps = [path.split("/") for path in paths]
     if len({len(step) for step in steps}) > 1:
         top = os.path.commonpath(paths)
@@ -173,7 +184,7 @@ def _template(paths: list[str], clips: Sequence[str], people: Sequence[str], nam
         if len(set(names)) == 1:
             parts.append(names[0])
             continue
-        words = [re.findall(r"\{clip\}|[^\W_]+|.", name) for name in names]
+        words = [re.findall(r"\{clip\}|\{participant\}|[^\W_]+|.", name) for name in names]
         start = os.path.commonprefix(words)  # noqa: RUF071  (of lists of words, not of paths)
         end = os.path.commonprefix([word[len(start) :][::-1] for word in words])[::-1]  # noqa: RUF071
         parts.append("".join([*start, field, *end]))
@@ -181,7 +192,7 @@ def _template(paths: list[str], clips: Sequence[str], people: Sequence[str], nam
     return "/".join(parts)
 
 
-def _line(key: str | None, value: Any, comment: str = "") -> str:
+def _line(key: str, value: Any, comment: str = "") -> str:
     """JSON is YAML too, and keeps any name as text."""
     text = UNSTATED if value is None else json.dumps(value, ensure_ascii=False)
     return f"{key}: {text}" + (f" # {comment}" if comment else "")

@@ -19,7 +19,7 @@ from pydantic import (
 from vitgaze.errors import InputError
 from vitgaze.studies.limits import MAX_SAMPLE_RATE, MAX_STUDY_FILE_BYTES
 from vitgaze.studies.presets import PRESETS
-from vitgaze.studies.tables import THOUSANDS, open_text
+from vitgaze.studies.tables import THOUSANDS, Dialect, open_text
 
 UNSTATED = "???"
 GAZE_COLUMNS = {f"{eye}{part}" for eye in ("", "left_", "right_") for part in ("x", "y", "valid")}
@@ -210,6 +210,10 @@ class StudyFile(Block):
     repeats: Annotated[Literal["refuse", "first", "last"], WORD] = "refuse"
     encoding: str = "utf-8-sig"
     decimal: Literal[".", ","] | None = None
+
+    @property
+    def dialect(self) -> Dialect:
+        return Dialect(self.encoding, self.decimal)
 
     @field_validator("encoding")
     @classmethod
