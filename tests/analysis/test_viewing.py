@@ -1,3 +1,5 @@
+import tracemalloc
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -78,3 +80,25 @@ def test_touching_zero_is_not_a_crossing():
     when, rising = zero_crossings(np.arange(7.0), np.array([1, 0, 1, 0, -1, -1, 3]))
     assert list(when) == [3, 5.25]
     assert list(rising) == [False, True]
+
+
+def test_a_cohort_that_looks_at_neither_face_never_switches():
+    x = np.where(np.arange(100) < 50, 100, 600)
+    follows = np.stack([x, np.full(100, 50)], axis=1)[None]
+    gaze = {"follows": follows, "at the floor": follows + np.array([0, 200])}
+    found = gaze_switching(gaze, np.arange(100.0), conversation(), ("zoe", "adam"))
+    assert list(found.crossings["cohort"]) == ["follows"]
+    assert found.correlations["r"].isna().all()
+
+
+def test_memory_grows_only_in_step_with_a_film_whose_faces_change():
+    peaks = []
+    for frames in (500, 4000):
+        rows = [(frame, f"face{frame // 20}", "nose", "nose", 5, 5) for frame in range(frames)]
+        tracemalloc.start()
+        film = tracks(rows, range(frames))
+        assert two_faces(film) is None
+        viewing_proportions(np.zeros((1, frames, 2)), film)
+        peaks.append(tracemalloc.get_traced_memory()[1])
+        tracemalloc.stop()
+    assert peaks[1] < 12 * peaks[0]

@@ -13,6 +13,8 @@ from vitgaze.analysis.viewing import Tracks
 
 RESAMPLES = 1000
 MIN_TOGETHER = 0.5  # of the samples, for a clip to be about its two faces
+FAINT = 1e-3  # a mean weight below this is only the Gaussian's tail: nobody is looking at the face
+SHOWN_SCENES = 3  # so many keep frames in the results, and are drawn in the report
 
 
 @dataclass(frozen=True, eq=False)
@@ -24,11 +26,13 @@ class Switching:
 
 def two_faces(tracks: Tracks) -> tuple[str, str] | None:
     """The persons, left then right, if just two faces are there for half the samples, and there together."""
-    faces = {str(person): _face(tracks, person) for person in np.unique(tracks.persons[tracks.on_face])}
-    persons = [name for name in faces if name and _together(tracks, [name]).mean() >= MIN_TOGETHER]
+    owners, owner = np.unique(tracks.persons, return_inverse=True)
+    seen = pd.DataFrame({"owner": owner[tracks.target], "sample": tracks.sample})
+    time = seen[tracks.on_face[tracks.target]].drop_duplicates()["owner"].value_counts()
+    persons = [str(name) for name in owners[time.index[time >= MIN_TOGETHER * tracks.samples]] if name]
     if len(persons) != 2 or _together(tracks, persons).mean() < MIN_TOGETHER:
         return None
-    left, right = sorted(persons, key=lambda person: np.nanmean(tracks.positions[faces[person], :, 0]))
+    left, right = sorted(persons, key=lambda person: tracks.positions[_face(tracks, person), 0].mean())
     return left, right
 
 
@@ -44,13 +48,14 @@ def gaze_switching(
     `difference` by a 95% percentile bootstrap over the members.
     """
     together = _together(tracks, persons)
-    faces = np.array([_face(tracks, person) for person in persons], float)
+    faces = [_face(tracks, person) for person in persons]
     times = times[together]
     curves, crossings, means = [], [], {}
     for cohort, scanpaths in gaze.items():
-        weights = np.array([faces @ tracks.weights(scanpath)[:, together] for scanpath in scanpaths])
+        shares = map(tracks.weights, scanpaths)
+        weights = np.array([[tracks.by_sample(own * face)[together] for face in faces] for own in shares])
         left, right = weights.mean(axis=0)
-        means[cohort] = left - right
+        means[cohort] = np.where(np.maximum(left, right) < FAINT, 0, left - right)
         low, high = _bootstrap_band(weights[:, 0] - weights[:, 1])
         columns = {"left": left, "right": right, "difference": means[cohort], "low": low, "high": high}
         curves.append(pd.DataFrame({"cohort": cohort, "n": len(scanpaths), "time": times, **columns}))
@@ -83,8 +88,10 @@ def _bootstrap_band(curves: NDArray[np.float64]) -> NDArray[np.float64]:
 
 
 def _face(tracks: Tracks, person: str) -> NDArray[np.bool_]:
-    return tracks.on_face & (tracks.persons == person)
+    """(sightings,)."""
+    return (tracks.on_face & (tracks.persons == person))[tracks.target]
 
 
 def _together(tracks: Tracks, persons: Sequence[str]) -> NDArray[np.bool_]:
-    return np.all([tracks.present[_face(tracks, person)].any(axis=0) for person in persons], axis=0)
+    """(samples,)."""
+    return np.all([tracks.by_sample(_face(tracks, person)) for person in persons], axis=0)
