@@ -5,7 +5,13 @@ import pandas as pd
 import pytest
 
 from vitgaze.analysis.clusters import clusters_by_depth, select_layers
-from vitgaze.analysis.comparisons import cohorts, compare_groups, correlate_subsets, layer_profiles
+from vitgaze.analysis.comparisons import (
+    cohorts,
+    compare_groups,
+    correlate_subsets,
+    layer_profiles,
+    median_of_best,
+)
 from vitgaze.errors import InputError
 
 COLUMNS = "study subset kind name epoch layer head group method depth seed variant mds_distance".split()  # noqa: SIM905
@@ -144,3 +150,14 @@ def test_correlations_match_heads_whatever_the_row_order():
     np.testing.assert_allclose(found["r"], -1)
     with pytest.raises(InputError, match="twice"):
         correlate_subsets(table(model("a", 1, 0), model("a", 1, 5)))
+
+
+def test_a_saliency_model_is_tested_and_a_control_is_not():
+    others = [{"kind": kind, "name": f"my {kind}", "mds_distance": 9} for kind in ("saliency", "control")]
+    [test] = compare_groups(table(people("TD", [1, 2, 3, 4]), others), "TD").itertuples()
+    assert (test.second, test.p) == ("my saliency", pytest.approx(2 / 5))
+
+
+def test_heads_with_no_score_are_not_among_the_best():
+    assert median_of_best([np.nan, 9, 1, 8, 2, 7, 3]) == 3
+    assert median_of_best([np.nan, 4, 2]) == 3

@@ -6,6 +6,7 @@ import pytest
 
 from vitgaze.errors import InputError
 from vitgaze.report.answer import answer
+from vitgaze.report.correlations import correlate_studies
 from vitgaze.report.figures.emergence import emergence
 from vitgaze.report.figures.groups import groups
 from vitgaze.report.pool import read_pools
@@ -13,10 +14,11 @@ from vitgaze.results.results import Results
 from vitgaze.results.tables import as_scores, typed
 
 
-def results(name="run", seed=1, variant="dino", at=20.0, epochs=(2,), frame_step=1, board=None):
+def results(name="run", seed=1, variant="dino", at=20.0, epochs=(2,), frame_step=1, board=None, study="s"):
     """People at 10, the centre at 30, and six heads at `at` plus 0 to 5, less the epoch."""
     rows = [{"kind": "human", "name": f"p{n}", "mds_distance": 9.0 + n} for n in range(3)]
     rows += [{"kind": "control", "name": "centre", "mds_distance": 30.0}]
+    rows += [{"kind": "control", "name": "ceiling", "mds_distance": 13.0}]
     rows += [{"kind": "saliency", "name": "mine", "mds_distance": 40.0}]
     labels = {"kind": "vit", "name": name, "seed": seed, "variant": variant, "method": variant, "layer": 1}
     rows += [
@@ -29,13 +31,13 @@ def results(name="run", seed=1, variant="dino", at=20.0, epochs=(2,), frame_step
         for row in rows
         if row["kind"] == "vit"
     ]
-    tables = {"scores": as_scores(pd.DataFrame(rows).assign(study="s", subset="all", unit="px"))}
+    tables = {"scores": as_scores(pd.DataFrame(rows).assign(study=study, subset="all", unit="px"))}
     if board:
         tables["leaderboard"] = typed(
             pd.DataFrame([labels | {"epoch": epochs[-1], "split": "clips"} | board])
         )
-    study = {"name": "s", "reference_group": None, "synthetic": False}
-    return Results(tables, {"study": study, "scoring": {"frame_step": frame_step}})
+    about = {"name": study, "reference_group": None, "synthetic": False}
+    return Results(tables, {"study": about, "scoring": {"frame_step": frame_step}})
 
 
 def judged(held_out, low, high):
@@ -52,7 +54,7 @@ def points_by_cohort(*runs):
 
 def test_only_seeds_of_one_variant_are_pooled_and_people_count_once():
     found = points_by_cohort(results("a"), results("b", seed=2), results("c", variant="other"))
-    assert found == {"everyone": 3, "dino": 10, "other": 5, "mine": 1, "centre": 1}
+    assert found == {"everyone": 3, "dino": 10, "other": 5, "mine": 1, "centre": 1, "ceiling": 1}
 
 
 def test_one_run_under_two_names_is_not_two_seeds():
@@ -107,6 +109,7 @@ def test_without_a_leaderboard_the_answer_says_how_heads_were_chosen():
     assert "MDS distance of 20 px" in lead  # the last epoch's
     assert "no closer to people, at 30" in caveat
     assert "shifted in time, the same model scores 40." in caveat
+    assert "A real person, scored as a model is, gets 13." in caveat
     assert "chosen on the same data" in caveat
 
 
@@ -122,3 +125,23 @@ def test_a_curve_over_epochs_never_changes_its_seeds():
     [pool] = read_pools([results("a", 1, epochs=(0, 1, 2)), results("b", 2, at=40, epochs=(0, 2))])
     curve = emergence(pool)[0].axes[0].lines[0]
     assert curve.get_xydata().tolist() == [[0, 30], [2, 28]]
+
+
+def test_the_shifted_curve_has_the_seeds_of_the_curve_beside_it():
+    [pool] = read_pools([results("a", 1, epochs=(0, 2)), results("scored once", 2, at=40)])
+    [shifted] = [line for line in emergence(pool)[0].axes[0].lines if line.get_linestyle() == ":"]
+    assert shifted.get_xydata().tolist() == [[0, 40], [2, 36]]
+
+
+def test_snapshots_named_by_file_go_by_the_one_that_is_shown():
+    [pool] = read_pools([results("epoch-1", epochs=(1,)), results("epoch-2", epochs=(2,))])
+    assert set(pool.heads["name"]) == {"epoch-2"}
+    [shifted] = [line for line in emergence(pool)[0].axes[0].lines if line.get_linestyle() == ":"]
+    assert shifted.get_xydata().tolist() == [[1, 38], [2, 36]]
+
+
+def test_correlations_between_studies_pool_as_the_report_does():
+    twice = [results(name, study=study) for study in "st" for name in ("run", "run/last.ckpt")]
+    assert correlate_studies(twice)["heads"].item() == 6
+    with pytest.raises(InputError, match="names two models"):
+        correlate_studies([*twice, results("run", at=25)])

@@ -8,7 +8,7 @@ from itertools import combinations
 
 import numpy as np
 import pandas as pd
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 from scipy import stats
 
 from vitgaze.errors import InputError
@@ -41,19 +41,31 @@ def scored_heads(scores: pd.DataFrame) -> pd.DataFrame:
     )
 
 
+def best_heads(heads: pd.DataFrame) -> pd.DataFrame:
+    """The rows of each network's five best heads, best first, in each study, subset and epoch."""
+    ranked = heads.dropna(subset="mds_distance").sort_values("mds_distance", kind="stable")
+    return ranked.groupby([*SUBSET, "name", "epoch"], dropna=False).head(BEST_HEADS)
+
+
+def median_of_best(distances: ArrayLike, count: int = BEST_HEADS) -> float:
+    """The paper's score of one network, from its heads' MDS distances. Those with none are passed over."""
+    return float(pd.Series(distances).nsmallest(count).median())
+
+
 def cohorts(scores: pd.DataFrame) -> pd.DataFrame:
     """The rows that comparisons use, each with its `cohort`.
 
-    A cohort is a group of people, the five best heads of every seed of a variant, or GBVS's channel sets.
+    A cohort is a group of people, the five best heads of every seed of a variant, GBVS's channel sets,
+    or a user's saliency model.
     """
     people = scores[scores["kind"] == "human"]
     people = people.drop_duplicates([*SUBSET, "name"], keep="last")
     groups = people["group"].astype(object).fillna(NO_GROUP if people["group"].notna().any() else EVERYONE)
-    heads = scored_heads(scores)
-    rank = heads.groupby([*SUBSET, "name"])["mds_distance"].rank(method="first")
+    saliency = scores[scores["kind"] == "saliency"]
     parts = [
         people.assign(cohort=groups.astype(str)),
-        heads[rank <= BEST_HEADS],
+        best_heads(scored_heads(scores)).sort_index(),
+        saliency.assign(cohort=saliency["name"]),
         scores[scores["kind"] == "gbvs"].assign(cohort="gbvs"),
     ]
     found = pd.concat([part for part in parts if len(part)] or parts[:1], ignore_index=True)

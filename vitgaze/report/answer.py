@@ -6,10 +6,12 @@ from pathlib import Path
 
 import pandas as pd
 
-from vitgaze.analysis.comparisons import BEST_HEADS
+from vitgaze.analysis.comparisons import best_heads
 from vitgaze.report.pool import Pool
 from vitgaze.report.style import without_hashes
 from vitgaze.report.summary import reference_people
+
+CEILING = "A real person, scored as a model is, gets {:.3g}."
 
 
 @dataclass(frozen=True)
@@ -86,7 +88,7 @@ def _held_out(pool: Pool, typical: float, unit: str) -> list[str]:
         side = "closer" if untrained.min() < means.iloc[0] else "no closer"
         verdicts.append(f"The best untrained network is {side} to people, at {untrained.min():.3g}.")
     if "ceiling" in controls:
-        verdicts.append(f"A real person, scored as a model is, gets {controls['ceiling']:.3g}.")
+        verdicts.append(CEILING.format(controls["ceiling"]))
     others_of = "clips" if row.split == "clips" else "blocks of time"
     return [lead, " ".join(verdicts), f"Heads were chosen on other {others_of} than those that score them."]
 
@@ -107,6 +109,8 @@ def _in_sample(pool: Pool, typical: float, unit: str) -> list[str]:
     medians = members[members.kind == "vit"].groupby(["kind", "cohort"]).mds_distance.median().sort_values()
     lead = _lead(medians, "median of each network's five best heads", typical, unit)
     caveat = "The best heads were chosen on the same data that scores them, which flatters a network."
+    for ceiling in members.query("kind == 'control' and name == 'ceiling'").mds_distance:
+        caveat = f"{CEILING.format(ceiling)} {caveat}"
     for centre in members.query("kind == 'control' and name == 'centre'").mds_distance:
         side = "closer" if centre < medians.iloc[0] else "no closer"
         caveat = f"A fixed stare at the centre is {side} to people, at {centre:.3g}. {caveat}"
@@ -115,7 +119,7 @@ def _in_sample(pool: Pool, typical: float, unit: str) -> list[str]:
         pool.scores
     )
     if len(shifted):
-        best = shifted.sort_values("mds_distance").groupby("name").head(BEST_HEADS).mds_distance.median()
+        best = best_heads(shifted).mds_distance.median()
         caveat = f"With its gaze shifted in time, the same model scores {best:.3g}. {caveat}"
     return [lead, caveat]
 

@@ -69,9 +69,12 @@ class Pool:
     def _aliases(self) -> dict[str, str]:
         """One network under two names would pass for two seeds."""
         runs = pd.concat([one.scores.query("kind == 'vit'") for one in self.sources.values()])
+        # Figures show the last epoch, so the name of an earlier snapshot's file would mislabel them.
+        runs = runs.sort_values("epoch", ascending=False, kind="stable")
         runs = runs.dropna(subset=["variant", "seed"]).drop_duplicates(["name", "variant", "seed"])
         firsts = runs.groupby(["variant", "seed"])["name"].transform("first")
-        return {name: first for name, first in zip(runs["name"], firsts, strict=True) if name != first}
+        aliases = {name: first for name, first in zip(runs["name"], firsts, strict=True) if name != first}
+        return aliases | {f"shifted {name}": f"shifted {first}" for name, first in aliases.items()}
 
     def jobs(self, table: str, advice: str) -> list["Pool"]:
         """Each folder that has this table, by itself: clusters and pictures belong to one job."""
@@ -92,10 +95,9 @@ class Pool:
 
     @cached_property
     def members(self) -> pd.DataFrame:
-        """Each cohort's rows for every subset, in the order of the figures, with the viewers of one row."""
+        """Each cohort's rows for every subset, in the order of the figures, with the headless controls."""
         scores = self.scores
-        single = scores[scores.kind.isin(["saliency", "control"]) & scores.layer.isna()]
-        single = single.dropna(subset="mds_distance")
+        single = scores[(scores.kind == "control") & scores.layer.isna()].dropna(subset="mds_distance")
         rows = pd.concat([cohorts(scores), single.assign(cohort=single["name"])], ignore_index=True)
         return _in_order(rows, self.reference_group)
 

@@ -4,7 +4,7 @@ from typing import Any
 
 import pandas as pd
 
-from vitgaze.analysis.comparisons import BEST_HEADS
+from vitgaze.analysis.comparisons import best_heads
 from vitgaze.results.results import Results
 
 
@@ -55,7 +55,7 @@ def summary(scores: pd.DataFrame, manifest: dict[str, Any]) -> str:
         add(f"group {group}", members, f"median of {len(members)}")
     with_heads = scores[scores.layer.notna()]
     for (name, epoch), heads in with_heads.groupby(["name", "epoch"], dropna=False, sort=False):
-        best = heads.nsmallest(BEST_HEADS, "mds_distance")
+        best = best_heads(heads)
         names = " ".join(f"L{layer}H{head}" for layer, head in zip(best.layer, best["head"], strict=True))
         add(_title(name, epoch), best, f"median of best heads {names}")
     others = scores[(scores.kind != "human") & scores.layer.isna()]

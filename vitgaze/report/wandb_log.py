@@ -11,8 +11,9 @@ from typing import TYPE_CHECKING, Any, Literal
 import pandas as pd
 from PIL import Image
 
+from vitgaze.analysis.comparisons import median_of_best
 from vitgaze.checked import checked
-from vitgaze.report.summary import BEST_HEADS, reference_people
+from vitgaze.report.summary import reference_people
 from vitgaze.results.manifest import digest
 from vitgaze.results.results import Results
 
@@ -97,7 +98,7 @@ def landmarks(scores: pd.DataFrame, manifest: dict[str, Any]) -> dict[str, float
 def log_epoch(run: "Run", heads: pd.DataFrame, lines: dict[str, float]) -> None:
     """Log one model's heads at one epoch as scalars, beside the `landmarks`."""
     distance, epoch = heads.set_index(["layer", "head"]).mds_distance, heads.epoch.iloc[0]
-    overall = {"best_head": distance.min(), "best_heads": distance.nsmallest(BEST_HEADS).median(), **lines}
+    overall = {"best_head": distance.min(), "best_heads": median_of_best(distance), **lines}
     run.log(
         {"epoch": 0 if pd.isna(epoch) else int(epoch)}
         | {f"mds/{name}": value for name, value in overall.items()}

@@ -5,9 +5,9 @@ from typing import TYPE_CHECKING
 import numpy as np
 import pandas as pd
 
+from vitgaze.analysis.comparisons import best_heads
 from vitgaze.models.checkpoints import load_checkpoint
 from vitgaze.report.attention_sheet import attention_sheet
-from vitgaze.report.summary import BEST_HEADS
 from vitgaze.report.wandb_log import landmarks, log_figure, log_layers
 from vitgaze.scoring.space import ALL
 from vitgaze.training.crops import Picture, central_crop
@@ -26,12 +26,13 @@ def log_final_panels(job: Job, scores: pd.DataFrame, wandb: "Run") -> None:
         (scores.subset == ALL) & (scores.kind == "vit") & (scores.epoch == job.plan.epochs)
     ].reset_index(drop=True)
     log_layers(wandb, heads, landmarks(scores, job.run.manifest))
-    best, pictures = heads.nsmallest(BEST_HEADS, "mds_distance"), _pictures(job)
+    best, pictures = best_heads(heads), _pictures(job)
     if pictures:
         viewer = Heads(load_checkpoint(job.run.snapshot(job.plan.epochs)), job.scoring.max_pixels)
         maps = viewer.attention(Frames(pictures)).numpy()[:, best.index]
         titles = [f"Layer {layer}, head {head}" for layer, head in zip(best.layer, best["head"], strict=True)]
-        log_figure(wandb, "attention", attention_sheet(pictures, maps, titles))
+        title = f"Attention of the heads nearest to people on {heads.study.iloc[0]}, best first"
+        log_figure(wandb, "attention", attention_sheet(pictures, maps, titles, title=title))
 
 
 def _pictures(job: Job) -> list[Picture]:

@@ -9,10 +9,11 @@ import pandas as pd
 import torch
 from lightning import Trainer
 
+from vitgaze.analysis.comparisons import median_of_best
 from vitgaze.analysis.emergence import emergence
 from vitgaze.models.checkpoints import load_checkpoint
 from vitgaze.models.model import Model
-from vitgaze.report.summary import BEST_HEADS, reference_people
+from vitgaze.report.summary import reference_people
 from vitgaze.report.wandb_log import landmarks, log_epoch
 from vitgaze.results.files import set_aside, write_json
 from vitgaze.results.manifest import MANIFEST
@@ -118,7 +119,7 @@ class GazeScores(Periodic):
         log.info(
             "Epoch %d: MDS distance of the best heads %.4g (typical viewer %.4g, centre %.4g)",
             epoch,
-            heads.mds_distance.nsmallest(BEST_HEADS).median(),
+            median_of_best(heads.mds_distance),
             lines["human_median"],
             lines["centre"],
         )

@@ -30,6 +30,7 @@ def emergence(pool: Pool) -> list[Plate]:
         raise InputError(
             "Report a training run's folder, or score its snapshots: `models=[<run>/snapshots]`."
         )
+    networks = networks[networks["name"].isin(heads["name"])]  # the same seeds in every curve
     shifted = networks.assign(name="shifted " + networks["name"]).merge(scores[scores.kind == "control"])
     curves, accuracy = _mean_over_seeds(heads, ["layer"]), pool.table("validation")
     overall = {"-": _mean_over_seeds(heads, []), ":": _mean_over_seeds(shifted, [])}
