@@ -4,6 +4,7 @@ import pandas as pd
 import pytest
 
 import vitgaze
+from tests.scoring.test_own_model import red
 from tests.studies.synthetic import write_study
 from vitgaze.commands.cli import main
 from vitgaze.report.overlay import WIDTH
@@ -71,6 +72,13 @@ def test_any_video_with_a_named_head(paper, tmp_path):
         [n, 1, 3] for n in range(4)
     ]
     assert len(decoded(tmp_path)[0]) == 4
+
+
+def test_a_saliency_model_is_shown(paper, tmp_path):
+    model = f"{red.__module__}:red"
+    assert main(["look", f"models=[{model}]", f"input={paper.stills}", f"out={tmp_path}"]) == 0
+    found = read_table(tmp_path / "look-gaze.csv")[["name", "x", "y"]]
+    assert found.to_numpy().tolist() == [[model, 33.5, 25.5]] * 2
 
 
 @pytest.mark.parametrize(

@@ -17,6 +17,7 @@ from vitgaze.commands.cli import main
 from vitgaze.errors import InputError
 from vitgaze.models.backbone import Architecture, Backbone
 from vitgaze.models.snapshot import save_snapshot
+from vitgaze.report.figures.switching import switching, switching_frames
 from vitgaze.results.tables import KEY, VIEWER
 from vitgaze.scoring import watch
 from vitgaze.scoring.clustering import Clustering, in_families
@@ -123,7 +124,8 @@ def test_a_cluster_map_is_the_mean_of_its_heads(job, models, stills):
         Heads(*load_models(head.name)).see(Frames([image])).maps[0, 6 * head.layer + head.head - 7]
         for head in heads.itertuples()
     ]
-    found = vitgaze.cluster_maps(stills / "animal2.png", job, models[::-1])["dino G2"]
+    named = [*models[::-1], "gbvs", "tests.scoring.test_own_model:red"]
+    found = vitgaze.cluster_maps(stills / "animal2.png", job, named)["dino G2"]
     np.testing.assert_allclose(found, np.mean(maps, axis=0), rtol=1e-5)
     kept = job.tables["picture_viewers"].merge(job.tables["pictures"].query("source == 'image'"))
     np.testing.assert_allclose(job.pictures[kept.query("name == 'dino G2'")["map"].item()], found, rtol=1e-5)
@@ -223,6 +225,20 @@ def test_viewing_on_clips_and_on_named_segments(tmp_path):
     [turn] = vitgaze.read_results(tmp_path / "out").tables["switching_crossings"].itertuples()
     assert (turn.segment, turn.cohort, turn.towards) == ("007", "everyone", "bob")
     assert 0.28 < turn.time < 0.30
+
+
+def test_frames_of_a_switching_segment_are_kept_and_drawn(tmp_path):
+    study = replace(segmented(tmp_path), switching_segments=("007",))
+    vitgaze.score(study, [], out=tmp_path / "out", **QUICK | {"frame_step": 1, "sample_frames": 2})
+    [sheet] = switching_frames(*vitgaze.read_pools(tmp_path / "out"))
+    assert sheet.title.startswith("Two faces in a, 007")
+    assert sheet.numbers.query("name == 'p1'")[["frame", "x"]].to_numpy().tolist() == [[1, 20], [4, 100]]
+    assert not vitgaze.analyse(study, [], **QUICK).pictures
+
+
+def test_a_switching_curve_joins_its_scored_frames(demo):
+    [pool] = vitgaze.read_pools(vitgaze.analyse(demo, [], **QUICK | {"frame_step": 7}))
+    assert np.isfinite(switching(pool)[0].axes[0].lines[0].get_ydata()).all()
 
 
 def test_viewing_uses_only_scored_frames_and_ignores_resolution(tmp_path):

@@ -23,7 +23,8 @@ from vitgaze.report.overlay import Dots, overlay
 from vitgaze.results.files import atomic, set_aside
 from vitgaze.results.results import read_results
 from vitgaze.results.tables import VIEWER, write_table
-from vitgaze.scoring.looking import Glance, Onlookers, people_at
+from vitgaze.scoring.looking import Glance, Onlookers
+from vitgaze.scoring.people import people_at
 from vitgaze.studies.load import load_study
 from vitgaze.studies.names import listing
 from vitgaze.studies.pictures import IMAGE_SUFFIXES, frame_files, open_pictures
@@ -32,6 +33,7 @@ from vitgaze.studies.video import open_video, write_video
 from vitgaze.viewers.gaze_points import MAX_PIXELS
 
 SHEET_ROWS = 8
+Points = tuple[dict[str, str | int], NDArray[np.float32]]  # a frame's columns of the table, and its gaze
 
 
 @checked
@@ -64,10 +66,10 @@ def run(cfg: DictConfig) -> None:
         settings.heads,
         settings.groups,
         results,
-        moving=any(len(stimulus.frame_times) > 1 for _, stimulus, _ in shown),
+        study=study,
+        stills=not study and all(len(stimulus.frame_times) == 1 for _, stimulus, _ in shown),
         max_pixels=settings.max_pixels
         or (results.manifest["scoring"]["max_pixels"] if results else MAX_PIXELS),
-        frame_scale=study.frame_scale if study else None,
         device=settings.device,
     )
     if onlookers.labels.empty and not study:
@@ -76,7 +78,7 @@ def run(cfg: DictConfig) -> None:
     if archive := set_aside(out.glob("look-*.*"), out):
         print(f"Moved the earlier pictures to {archive}")
 
-    points: list[pd.DataFrame] = []
+    points: list[Points] = []
     stills: list[tuple] = []
     for number, (name, stimulus, clip) in enumerate(shown, start=1):
         glances = _noting(onlookers, name, stimulus, settings.frame_step, points)
@@ -95,7 +97,7 @@ def run(cfg: DictConfig) -> None:
         if len(stills) == SHEET_ROWS or (stills and number == len(shown)):
             print(f"Maps: {_sheet(stills, onlookers, out / f'look-{math.ceil(number / SHEET_ROWS):02}')}.png")
             stills = []
-    write_table(pd.concat(points), out / "look-gaze.csv")
+    write_table(_table(points, onlookers), out / "look-gaze.csv")
     print(f"Gaze points: {out / 'look-gaze.csv'}")
 
 
@@ -115,14 +117,20 @@ def _inputs(path: Path) -> list[tuple[str, Stimulus, Clip | None]]:
 
 
 def _noting(
-    onlookers: Onlookers, name: str, stimulus: Stimulus, frame_step: int, points: list[pd.DataFrame]
+    onlookers: Onlookers, name: str, stimulus: Stimulus, frame_step: int, points: list[Points]
 ) -> Iterator[Glance]:
     """Watch, and add each frame's gaze to `points`."""
     width, height = stimulus.size
     for glance in onlookers.watch(stimulus, frame_step):
-        where = {"clip": name, "frame": glance.frame, "width": width, "height": height}
-        points.append(onlookers.labels[VIEWER].assign(**where, x=glance.gaze[:, 0], y=glance.gaze[:, 1]))
+        points.append(({"clip": name, "frame": glance.frame, "width": width, "height": height}, glance.gaze))
         yield glance
+
+
+def _table(points: Sequence[Points], onlookers: Onlookers) -> pd.DataFrame:
+    frames, gaze = zip(*points, strict=True)
+    rows = pd.DataFrame(frames).merge(onlookers.labels[VIEWER], how="cross")[[*VIEWER, *frames[0]]]
+    x, y = np.concatenate(gaze).T
+    return rows.assign(x=x, y=y)
 
 
 def _titles(onlookers: Onlookers) -> list[str]:
@@ -136,7 +144,7 @@ def _sheet(stills: Sequence[tuple], onlookers: Onlookers, stem: Path) -> Path:
     names, glances, points = zip(*stills, strict=True)
     images, maps = [one.image for one in glances], [one.maps for one in glances]
     stem.parent.mkdir(parents=True, exist_ok=True)
-    attention_sheet(images, maps, _titles(onlookers), rows=names, gaze=pd.concat(points)).save(stem)
+    attention_sheet(images, maps, _titles(onlookers), rows=names, gaze=_table(points, onlookers)).save(stem)
     return stem
 
 

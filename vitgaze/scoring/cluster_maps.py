@@ -7,11 +7,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from vitgaze.errors import InputError
-from vitgaze.models.model import choose_device
 from vitgaze.results.results import Results, read_results
+from vitgaze.scoring.looking import load_viewers
 from vitgaze.studies.pictures import open_pictures
 from vitgaze.viewers.audience import Audience
-from vitgaze.viewers.catalogue import load_models
 from vitgaze.viewers.heads import Heads
 
 
@@ -39,12 +38,10 @@ def cluster_maps(
             f"The image must be 8-bit RGB (height, width, 3), not {pixels.dtype} {pixels.shape}."
         )
     entries = [models] if isinstance(models, str | Path) else models
-    networks = [model for entry in entries if entry != "gbvs" for model in load_models(entry)]
-    if not networks:
+    viewers = load_viewers(entries, results.manifest["scoring"]["max_pixels"], device)
+    viewers = [viewer for viewer in viewers if isinstance(viewer, Heads)]
+    if not viewers:
         raise InputError("Cluster maps need the networks that were clustered, but `models` holds none.")
-    for network in networks:
-        network.vit.to(choose_device(device))
-    viewers = [Heads(network, results.manifest["scoring"]["max_pixels"]) for network in networks]
     audience = Audience(viewers, results.tables["cluster_heads"])
     _, maps = audience.see(pixels)
     return {name: maps[row] for row, name in audience.labels.query("kind == 'cluster'")["name"].items()}

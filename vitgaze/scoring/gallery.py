@@ -2,7 +2,8 @@
 
 import math
 from collections.abc import Iterator, Sequence
-from typing import Any
+from itertools import islice
+from typing import Any, TypeVar
 
 import cv2
 import numpy as np
@@ -10,13 +11,16 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from vitgaze.analysis.comparisons import scored_heads
+from vitgaze.analysis.switching import SHOWN_SCENES
 from vitgaze.results.tables import VIEWER, typed
 from vitgaze.scoring.findings import Findings
+from vitgaze.scoring.people import people_at
 from vitgaze.scoring.space import HumanSpace
-from vitgaze.studies.study import Clip
+from vitgaze.studies.study import Clip, Study
 from vitgaze.viewers.audience import Audience
 
 KEPT_SIDE = 720  # larger pictures are shrunk for keeping; coordinates stay in the original's pixels
+Item = TypeVar("Item")
 
 
 class Gallery:
@@ -27,7 +31,7 @@ class Gallery:
         self.members = findings.members()[VIEWER].drop_duplicates()
         best = [scored_heads(findings.overall).sort_values("mds_distance").drop_duplicates("name")]
         if (clustered := findings.tables.get("cluster_heads")) is not None:
-            best.append(clustered.sort_values("mds_distance").drop_duplicates("cohort"))
+            best.append(clustered.loc[clustered.groupby("cohort")["mds_distance"].idxmin()])
         self.best = pd.concat([heads[VIEWER] for heads in best])
 
     def add(
@@ -67,21 +71,43 @@ def _among(rows: pd.DataFrame, viewers: pd.DataFrame) -> pd.Series:
 
 
 def sample_frames(gallery: Gallery, audience: Audience, space: HumanSpace, count: int) -> None:
-    """Add about `count` evenly spaced scored frames, with where each person looked midway through them."""
+    """Add about `count` evenly spaced scored frames of the study, and as many of each switching scene."""
     for clip, frames in _spread(space, count):
-        needed = sorted({*frames, *(frame - 1 for frame in frames if frame)})
-        images = dict(zip(needed, clip.stimulus.frames(needed), strict=True))
-        for frame in frames:
-            sample = int(np.median(np.flatnonzero(clip.frame_on_screen == frame)))
-            x, y = clip.gaze[:, sample].T
-            groups = [space.study.groups[person] for person in clip.participants]
-            people = typed(
-                pd.DataFrame({"kind": "human", "name": clip.participants, "group": groups, "x": x, "y": y})
-            )
-            gaze, maps = audience.see(images[frame], images.get(frame - 1))
-            title = f"{clip.name}, frame {frame}"
-            details = {"clip": clip.name, "frame": frame, "subset": clip.genre}
-            gallery.add(images[frame], audience, gaze, maps, "frame", title, people, **details)
+        _add_frames(gallery, audience, space.study, clip, frames, "frame")
+    if count and (curves := gallery.findings.tables.get("switching")) is not None:
+        clips = {clip.name: clip for clip in space.clips}
+        for (name, segment), scene in islice(
+            curves.groupby(["clip", "segment"], sort=False, dropna=False), SHOWN_SCENES
+        ):
+            samples = np.rint(scene["time"].unique() * space.study.sample_rate).astype(int)
+            frames = _evenly(np.unique(clips[name].frame_on_screen[samples]).tolist(), count)
+            _add_frames(gallery, audience, space.study, clips[name], frames, "switching", segment=segment)
+
+
+def _add_frames(
+    gallery: Gallery,
+    audience: Audience,
+    study: Study,
+    clip: Clip,
+    frames: list[int],
+    source: str,
+    **about: Any,
+) -> None:
+    needed = sorted({*frames, *(frame - 1 for frame in frames if frame)})
+    images = dict(zip(needed, clip.stimulus.frames(needed), strict=True))
+    groups = [study.groups[person] for person in clip.participants]
+    people = typed(pd.DataFrame({"kind": "human", "name": clip.participants, "group": groups}))
+    for frame in frames:
+        x, y = people_at(clip, frame, study.sample_rate).T
+        gaze, maps = audience.see(images[frame], images.get(frame - 1))
+        title, time = f"{clip.name}, frame {frame}", clip.stimulus.frame_times[frame]
+        details = {"clip": clip.name, "frame": frame, "time": time, "subset": clip.genre, **about}
+        gallery.add(images[frame], audience, gaze, maps, source, title, people.assign(x=x, y=y), **details)
+
+
+def _evenly(items: Sequence[Item], count: int) -> list[Item]:
+    """The middles of `count` equal parts, with none twice."""
+    return list(dict.fromkeys(items[len(items) * (2 * i + 1) // (2 * count)] for i in range(count)))
 
 
 def _spread(space: HumanSpace, count: int) -> Iterator[tuple[Clip, list[int]]]:
@@ -95,8 +121,7 @@ def _spread(space: HumanSpace, count: int) -> Iterator[tuple[Clip, list[int]]]:
             for frame in np.unique(clip.frame_on_screen)
             if frame % space.frame_step == 0
         ]
-        each = math.ceil(count / len(genres))
-        chosen = dict.fromkeys(scored[len(scored) * (2 * i + 1) // (2 * each)] for i in range(each))
+        chosen = _evenly(scored, math.ceil(count / len(genres)))
         for clip in clips:
             if frames := [frame for owner, frame in chosen if owner is clip]:
                 yield clip, frames

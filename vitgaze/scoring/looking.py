@@ -3,22 +3,21 @@
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from vitgaze.analysis.comparisons import BEST_HEADS
+from vitgaze.analysis.comparisons import best_heads
 from vitgaze.errors import InputError
-from vitgaze.models.model import choose_device
 from vitgaze.results.results import Results
 from vitgaze.results.tables import VIEWER, as_scores
+from vitgaze.scoring.pipeline import _viewers
+from vitgaze.scoring.settings import Settings
 from vitgaze.studies.names import listing
-from vitgaze.studies.study import Clip, Stimulus
+from vitgaze.studies.study import Stimulus, Study
 from vitgaze.viewers.audience import Audience
-from vitgaze.viewers.catalogue import load_models
-from vitgaze.viewers.gbvs import Gbvs
-from vitgaze.viewers.heads import Heads
 from vitgaze.viewers.viewer import Viewer
 
 MOST_MAPS = 40
@@ -33,12 +32,12 @@ class Glance:
 
 
 class Onlookers:
-    """The chosen heads of each network, then GBVS, then the chosen groups.
+    """The chosen heads of each network, then the saliency models, then the chosen groups.
 
     Args:
         heads: such as `L9H1`. By default each network's five best in `results`, or else its last layer.
         groups: such as `G1`, or `all`: groups of heads that `results` holds.
-        moving: whether the pictures are frames of a video, so that GBVS can see motion.
+        stills: whether the pictures are loose images, which GBVS sees with other channels.
     """
 
     def __init__(
@@ -48,17 +47,14 @@ class Onlookers:
         groups: Sequence[str] | None,
         results: Results | None,
         *,
-        moving: bool,
+        study: Study | None,
+        stills: bool,
         max_pixels: int,
-        frame_scale: float | None = None,
         device: str = "auto",
     ) -> None:
-        networks = [model for entry in models if entry != "gbvs" for model in load_models(entry)]
-        for network in networks:
-            network.vit.to(choose_device(device))
-        viewers: list[Viewer] = [Heads(network, max_pixels, frame_scale) for network in networks]
-        if "gbvs" in models:
-            viewers.append(Gbvs() if moving else Gbvs().for_stills())
+        viewers = load_viewers(models, max_pixels, device, study)
+        if stills:
+            viewers = [viewer.for_stills() for viewer in viewers]
         self.needs_previous = any(viewer.needs_previous for viewer in viewers)
         self.audience, self.labels = None, as_scores(pd.DataFrame())[[*VIEWER, "method"]]
         if not viewers:
@@ -72,9 +68,7 @@ class Onlookers:
             for _, own in labels[labels.kind == "vit"].groupby(["name", "epoch"], dropna=False, sort=False)
             for row in (_named(own, heads) if heads is not None else [] if groups else _best(own, results))
         ]
-        others = (labels.kind == "cluster") | (
-            (labels.kind == "gbvs") & labels["name"].isin(["all", "still"])
-        )
+        others = (labels.kind != "vit") & ((labels.kind != "gbvs") | labels["name"].isin(["all", "still"]))
         self.labels = labels.loc[[*rows, *labels.index[others]]]
         if len(self.labels) > MOST_MAPS:
             raise InputError(
@@ -94,10 +88,12 @@ class Onlookers:
             previous = image
 
 
-def people_at(clip: Clip, frame: int, sample_rate: float) -> NDArray[np.float32]:
-    """(participants, xy): everyone's sample nearest to the middle of this frame."""
-    times = np.append(clip.stimulus.frame_times, clip.stimulus.duration)
-    return clip.gaze[:, min(round(times[frame : frame + 2].mean() * sample_rate), clip.gaze.shape[1] - 1)]
+def load_viewers(
+    models: Sequence[str | Path], max_pixels: int, device: str, study: Study | None = None
+) -> list[Viewer]:
+    """The viewers that `score` makes of these entries."""
+    study, settings = study or Study("", (), {}, 1.0, ""), Settings(max_pixels=max_pixels)
+    return [viewer for entry in models for viewer in _viewers(entry, study, settings, device)]
 
 
 def _named(own: pd.DataFrame, heads: Sequence[str]) -> Iterator[int]:
@@ -119,7 +115,7 @@ def _best(own: pd.DataFrame, results: Results | None) -> list[int]:
     scored = own[VIEWER].reset_index().merge(results.scores[results.scores.subset == "all"])
     if scored.empty:
         raise InputError(f"`results` has no scores of '{own['name'].iloc[0]}'. Name it as it was scored.")
-    return list(scored.nsmallest(BEST_HEADS, "mds_distance")["index"])
+    return list(best_heads(scored)["index"])
 
 
 def _clusters(results: Results | None, groups: Sequence[str]) -> pd.DataFrame:

@@ -2,9 +2,17 @@
 
 import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 
 from vitgaze.results.tables import typed
 from vitgaze.scoring.space import HumanSpace, scored_samples
+from vitgaze.studies.study import Clip
+
+
+def people_at(clip: Clip, frame: int, sample_rate: float) -> NDArray[np.float32]:
+    """(participants, xy): everyone's sample nearest to the middle of this frame."""
+    times = np.append(clip.stimulus.frame_times[frame : frame + 2], clip.stimulus.duration)
+    return clip.gaze[:, min(round(times[:2].mean() * sample_rate), clip.gaze.shape[1] - 1)]
 
 
 def people_by_clip(space: HumanSpace) -> pd.DataFrame:

@@ -49,7 +49,7 @@ def _sheet(
     seen = shown[["picture", "title", "width", "height"]].merge(
         job.table("picture_viewers").dropna(subset="map")
     )
-    best = seen.merge(heads[heads.cluster == "G1"].sort_values("mds_distance")[VIEWER].head(1))
+    best = seen.merge(heads[heads.cluster == "G1"].nsmallest(1, "mds_distance")[VIEWER])
     groups = seen[(seen.kind == "cluster") & seen["name"].isin(heads.cohort)]
     others = seen[seen.kind.isin(beside)]
     sizes = heads.groupby("cohort").size()

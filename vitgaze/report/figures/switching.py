@@ -2,15 +2,21 @@
 
 import pandas as pd
 
+from vitgaze.analysis.switching import SHOWN_SCENES
 from vitgaze.errors import InputError
-from vitgaze.report.figures.gaze_on_frames import PEOPLE, gaze_sheet, people_and_first_groups, pictures
+from vitgaze.report.figures.gaze_on_frames import (
+    NO_FRAMES,
+    PEOPLE,
+    gaze_sheet,
+    people_and_first_groups,
+    pictures,
+)
 from vitgaze.report.plate import Plate
 from vitgaze.report.pool import Pool
 from vitgaze.report.section import section
 from vitgaze.report.style import BLACK, GREY, wrapped
 
 ADVICE = "Run `vitgaze score` on a study whose `targets` follow just two faces through a clip or segment."
-MOST_SCENES = 3
 SCENE = ["clip", "segment"]
 
 
@@ -19,25 +25,28 @@ def switching(pool: Pool) -> list[Plate]:
     plates = []
     for job in pool.jobs("switching", ADVICE):
         scenes = job.table("switching")[SCENE].drop_duplicates()
-        more = f" switching.csv has all {len(scenes)} scenes." * (len(scenes) > MOST_SCENES)
-        plates += [_scene(job, scenes.iloc[[i]], more) for i in range(min(len(scenes), MOST_SCENES))]
+        more = f" switching.csv has all {len(scenes)} scenes." * (len(scenes) > SHOWN_SCENES)
+        plates += [_scene(job, scenes.iloc[[i]], more) for i in range(min(len(scenes), SHOWN_SCENES))]
     return plates
 
 
 @section(64, "Gaze on frames with two faces")
 def switching_frames(pool: Pool) -> list[Plate]:
+    caption = f"Evenly spaced frames of the scene, among those that have both faces. {PEOPLE}"
     plates: list[Plate] = []
     for job in pool.jobs("switching", ADVICE):
-        curves, frames = job.table("switching"), pictures(job, "frame")
-        # Results do not say which frames a segment holds, so only whole clips can be matched.
-        if len(frames) and len(frames := frames[frames["clip"].isin(curves["clip"][curves.segment.isna()])]):
-            caption = f"The sample frames of the clips on which switching was measured. {PEOPLE}"
-            plates.append(gaze_sheet(job, frames, people_and_first_groups(job), "Two faces", caption, ["6d"]))
+        kept = pictures(job, "switching")
+        for _, frames in kept.groupby(SCENE, sort=False, dropna=False) if len(kept) else ():
+            titles = [f"{row.time:.2f} s, frame\N{NO-BREAK SPACE}{row.frame}" for row in frames.itertuples()]
+            frames, title = frames.assign(title=titles), f"Two faces in {_name(frames)}"
+            plates.append(gaze_sheet(job, frames, people_and_first_groups(job), title, caption, ["6d"]))
     if not plates:
-        raise InputError(
-            "No sample frame is of a whole clip with two faces. Watch the scene with `vitgaze look`."
-        )
+        raise InputError(NO_FRAMES)
     return plates
+
+
+def _name(scene: pd.DataFrame) -> str:
+    return ", ".join(scene[SCENE].iloc[0].dropna())
 
 
 def _scene(job: Pool, scene: pd.DataFrame, more: str) -> Plate:
@@ -59,13 +68,14 @@ def _scene(job: Pool, scene: pd.DataFrame, more: str) -> Plate:
         "face minus right face, with a 95% band from resampling the cohort's members; gaze switches where it "
         f"crosses zero. r is Pearson's, with the curve of {names[0]}.{more}"
     )
-    title = f"Gaze switching in {', '.join(scene.iloc[0].dropna())}: {job.title}"
+    title = f"Gaze switching in {_name(scene)}: {job.title}"
     plate = Plate(
         title, (9.5, 1.3 + 1.25 * len(cohorts)), curves, caption, ["6e", "6f"], {"Correlations": agreement}
     )
     grid = plate.subplots(len(cohorts), 2, sharex=True, squeeze=False)
     for (faces, difference), key in zip(grid, cohorts, strict=True):
-        own, look = _broken_at_gaps(curves[curves.cohort == key[1]]), job.look(*key)
+        own = _broken_at_gaps(curves[curves.cohort == key[1]], job.manifest["scoring"]["frame_step"])
+        look = job.look(*key)
         lines = faces.plot(own.time, own.left, BLACK, own.time, own.right, GREY, linewidth=1.1)
         lines[1].set_linestyle((0, (3, 1)))
         faces.set(ylim=(-0.03, 1.03), ylabel="Weight")
@@ -83,8 +93,11 @@ def _scene(job: Pool, scene: pd.DataFrame, more: str) -> Plate:
     return plate
 
 
-def _broken_at_gaps(curve: pd.DataFrame) -> pd.DataFrame:
+def _broken_at_gaps(curve: pd.DataFrame, frame_step: int) -> pd.DataFrame:
     """Add an empty row wherever a face is absent for long, so that no line is drawn across."""
     steps = curve.time.diff()
-    gaps = curve.time[steps > max(0.5, 3 * steps.median())] - steps.min() / 2
+    skips = steps[steps > 1.5 * steps.min()]
+    # With a frame step, the shortest skip is from one scored frame to the next, which is no absence.
+    usual = skips.min() if frame_step > 1 and len(skips) > 1 else steps.median()
+    gaps = curve.time[steps > max(0.5, 2 * usual)] - steps.min() / 2
     return pd.concat([curve, gaps.to_frame()]).sort_values("time")
