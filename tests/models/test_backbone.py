@@ -45,13 +45,40 @@ def test_the_short_forward_pass_is_timms_in_values_and_gradients(depth):
 def test_drop_path_rises_with_depth_and_keeps_the_mean():
     torch.manual_seed(0)
     vit = Backbone(Architecture(3, 8, 1, 8, 8), drop_path=0.4)
-    scales = vit._branch_scales(torch.empty(20_000)).flatten(2)
+    scales = vit._branch_scales(torch.empty(20_000))
     torch.testing.assert_close(
         (scales == 0).float().mean((1, 2)), torch.tensor([0, 0.2, 0.4]), atol=0.01, rtol=0
     )
     torch.testing.assert_close(scales.mean((1, 2)), torch.ones(3), atol=0.02, rtol=0)
     assert not torch.equal(scales[2, 0], scales[2, 1])
-    assert (vit.eval()._branch_scales(torch.empty(9)) == 1).all()
+
+
+@pytest.mark.parametrize("drop_path", [0.0, 0.5, 0.98])
+def test_packed_sizes_and_skipped_branches_change_neither_values_nor_gradients(drop_path):
+    torch.manual_seed(0)
+    vit = sharp(Backbone(Architecture(4, 24, 3, 8, 32), drop_path)).train()
+    groups = [torch.randn(2, 3, 32, 32), torch.randn(5, 3, 16, 24)]
+
+    def plain(images):
+        x = vit._pos_embed(vit.patch_embed(images))
+        for block, scales in zip(vit.blocks, vit._branch_scales(images)[..., None, None], strict=True):
+            x = x + scales[0] * block.attn(block.norm1(x))
+            x = x + scales[1] * block.mlp(block.norm2(x))
+        return vit.norm(x)[:, 0]
+
+    for seed in range(8):
+        results = []
+        for forward in (lambda: vit(*groups), lambda: torch.cat([*map(plain, groups)])):
+            torch.manual_seed(seed)
+            features = forward()
+            results.append([features, *torch.autograd.grad(features.sin().sum(), list(vit.parameters()))])
+        torch.testing.assert_close(*results, atol=1e-3, rtol=1e-3)
+
+
+def test_a_network_that_is_learning_is_read_without_drop_path():
+    torch.manual_seed(0)
+    vit, images = sharp(Backbone(Architecture(3, 24, 2, 8, 32), drop_path=0.9)), torch.randn(4, 3, 32, 32)
+    assert torch.equal(class_attention(vit.train(), images), class_attention(vit.eval(), images))
 
 
 @pytest.mark.parametrize("size", [(32, 32), (16, 56), (48, 24)])

@@ -57,6 +57,18 @@ def test_gaze_is_in_the_pixels_of_the_original_frame():
     assert heads.labels[["layer", "head"]].to_numpy().tolist()[2:4] == [[1, 3], [2, 1]]
 
 
+@pytest.mark.parametrize("threads", [2, 6])
+def test_frames_side_by_side_keep_their_order_and_give_the_threads_back(threads):
+    images, heads = np.random.default_rng(0).integers(0, 256, (7, 160, 160, 3), np.uint8), tiny_heads(4)
+    one_by_one, before = torch.cat([heads.attention(Frames([i])) for i in images]), torch.get_num_threads()
+    torch.set_num_threads(threads)
+    try:
+        torch.testing.assert_close(heads.attention(Frames(images)), one_by_one, atol=0, rtol=1e-5)
+        assert torch.get_num_threads() == threads
+    finally:
+        torch.set_num_threads(before)
+
+
 def test_non_finite_attention_names_the_model():
     heads = tiny_heads()
     heads.model.vit.cls_token.data.fill_(torch.nan)

@@ -11,6 +11,7 @@ from torch import Tensor
 from torch.overrides import TorchFunctionMode
 
 from vitgaze.errors import InputError
+from vitgaze.models.backbone import Backbone
 
 
 class _AllLayersSeen(Exception):
@@ -20,9 +21,9 @@ class _AllLayersSeen(Exception):
 class _ClassTokenRows(TorchFunctionMode):
     """Reads queries and keys as they enter fused attention, after any norm or rotation."""
 
-    def __init__(self, layers: int) -> None:
+    def __init__(self, vit: VisionTransformer) -> None:
         super().__init__()
-        self.layers = layers
+        self.layers, self.folded = len(vit.blocks), isinstance(vit, Backbone)
         self.rows: list[Tensor] = []
 
     def __torch_function__(self, func: Callable, types: Any, args: tuple = (), kwargs: Any = None) -> Any:
@@ -30,11 +31,13 @@ class _ClassTokenRows(TorchFunctionMode):
         if func is F.scaled_dot_product_attention:
             query, keys = args[:2]
             scale = kwargs.get("scale") or query.shape[-1] ** -0.5
+            # Our own last block asks for the class token alone, with one row per head.
+            query = query[:, :, :1] if len(self.rows) < self.layers - 1 or not self.folded else query
             with torch.autocast(query.device.type, enabled=False):
-                logits = (query[:, :, :1].float() * scale) @ keys.float().mT
+                logits = (query.float() * scale) @ keys.float().mT
             if (bias := kwargs.get("attn_mask")) is not None:
                 logits = logits + bias[..., :1, :]
-            self.rows.append(logits[:, :, 0].softmax(-1))
+            self.rows.append(logits.flatten(1, 2).softmax(-1))
             if len(self.rows) == self.layers:
                 raise _AllLayersSeen
         return func(*args, **kwargs)
@@ -54,8 +57,8 @@ def class_attention(vit: VisionTransformer, images: Tensor) -> Tensor:
     """
     for block in vit.blocks:
         block.attn.fused_attn = True  # timm's unfused path, chosen by an environment variable, shows nothing
-    with _ClassTokenRows(len(vit.blocks)) as watcher, suppress(_AllLayersSeen):
-        vit.forward_features(images)
+    with _ClassTokenRows(vit) as watcher, suppress(_AllLayersSeen):
+        vit(images)
     if len(watcher.rows) != len(vit.blocks):
         raise InputError(
             f"Cannot read attention from a {type(vit).__name__}: it is not dot-product attention."

@@ -1,15 +1,17 @@
 """timm's ViT with the position rule and initialisation of official DINO and DeiT."""
 
 from functools import lru_cache
+from typing import Any
 
 import torch
 import torch.nn.functional as F
 from pydantic import PositiveInt
-from timm.models.vision_transformer import Block, VisionTransformer
+from timm.models.vision_transformer import VisionTransformer
 from torch import Tensor, nn
 
 from vitgaze.checked import checked
 from vitgaze.errors import InputError
+from vitgaze.models.blocks import last_block, pack, whole_block
 
 
 @checked
@@ -48,7 +50,7 @@ class Backbone(VisionTransformer):
         nn.init.trunc_normal_(self.cls_token, std=0.02)  # timm's is 1e-6
         self.architecture = architecture
         self.drop_path = drop_path
-        self._block, self._last_block = _block, _last_block
+        self._run = whole_block, last_block
 
     def _pos_embed(self, x: Tensor) -> Tensor:
         """(batch, rows, columns, width) patches → (batch, 1 + patches, width) tokens."""
@@ -56,45 +58,36 @@ class Backbone(VisionTransformer):
         table = self.pos_embed[0, 1:].unflatten(0, self.patch_embed.grid_size)
         return torch.cat([first, (x + resize_positions(table, x.shape[1], x.shape[2])).flatten(1, 2)], dim=1)
 
-    def forward(self, images: Tensor) -> Tensor:
-        """(batch, 3, height, width) normalised images → (batch, width) class tokens, after the final norm."""
-        # The patch convolution as the matrix product that it is: faster, above all backwards.
-        size, projection = self.architecture.patch_size, self.patch_embed.proj
-        patches = images.unflatten(3, (-1, size)).unflatten(2, (-1, size)).permute(0, 2, 4, 1, 3, 5)
-        x = self._pos_embed(F.linear(patches.flatten(3), projection.weight.flatten(1), projection.bias))
-        *scales, last_scale = self._branch_scales(x)
-        for block, scale in zip(self.blocks, scales, strict=False):
-            x = self._block(block, x, scale)
-        return self.norm(self._last_block(self.blocks[-1], x, last_scale))[:, 0]
+    def forward(self, *groups: Tensor) -> Tensor:
+        """Groups of (images, 3, height, width), normalised → (all images, width) normed class tokens.
+
+        Under `torch.inference_mode` nothing is dropped or compiled, so a network can be read as it learns.
+        """
+        tokens = [self._tokens(images) for images in groups]
+        x, shapes = pack(tokens), tuple((group.shape[0], group.shape[1]) for group in tokens)
+        reading = torch.is_inference_mode_enabled()
+        whole, last = (whole_block, last_block) if reading else self._run
+        scales: Any = [None] * len(self.blocks)
+        if self.training and self.drop_path and not reading:
+            scales = torch.cat([self._branch_scales(images) for images in groups], dim=2)
+        for index, block in enumerate(self.blocks[:-1]):
+            x = whole(block, x, shapes, scales[index])
+        return self.norm(last(self.blocks[-1], x, shapes, scales[-1]))
 
     def compile_blocks(self) -> None:
         """Compile one block and reuse it: seconds, where the whole network takes minutes."""
-        self._block = torch.compile(_block, dynamic=False)
-        self._last_block = torch.compile(_last_block, dynamic=False)
+        self._run = torch.compile(whole_block, dynamic=False), torch.compile(last_block, dynamic=False)
 
-    def _branch_scales(self, x: Tensor) -> Tensor:
-        """Stochastic depth: (block, branch, batch, 1, 1), 0 for a dropped branch."""
-        shape = (len(self.blocks), 2, len(x), 1, 1)
-        if not (self.training and self.drop_path):
-            return torch.ones(shape, device=x.device)
-        keep = 1 - torch.linspace(0, self.drop_path, len(self.blocks), device=x.device).view(-1, 1, 1, 1, 1)
-        return (torch.rand(shape, device=x.device) < keep) / keep
+    def _tokens(self, images: Tensor) -> Tensor:
+        # The patch convolution as the matrix product that it is: faster, above all backwards.
+        size, projection = self.architecture.patch_size, self.patch_embed.proj
+        patches = images.unflatten(3, (-1, size)).unflatten(2, (-1, size)).permute(0, 2, 4, 1, 3, 5)
+        return self._pos_embed(F.linear(patches.flatten(3), projection.weight.flatten(1), projection.bias))
 
-
-def _block(block: Block, x: Tensor, scale: Tensor) -> Tensor:
-    x = x.addcmul(scale[0], block.attn(block.norm1(x)))
-    return x.addcmul(scale[1], block.mlp(block.norm2(x)))
-
-
-def _last_block(block: Block, x: Tensor, scale: Tensor) -> Tensor:
-    """Only the class token leaves the last block, so the others give just their keys and values."""
-    attention, normed, width = block.attn, block.norm1(x), x.shape[-1]
-    weight, bias, split = attention.qkv.weight, attention.qkv.bias, (attention.num_heads, attention.head_dim)
-    query = F.linear(normed[:, :1], weight[:width], bias[:width]).unflatten(2, split).transpose(1, 2)
-    keys, values = F.linear(normed, weight[width:], bias[width:]).unflatten(2, (2, *split)).unbind(2)
-    mixed = F.scaled_dot_product_attention(query, keys.transpose(1, 2), values.transpose(1, 2))
-    x = x[:, :1].addcmul(scale[0], attention.proj(mixed.transpose(1, 2).flatten(2)))
-    return x.addcmul(scale[1], block.mlp(block.norm2(x)))
+    def _branch_scales(self, images: Tensor) -> Tensor:
+        """Stochastic depth: (block, branch, images), 0 for a dropped branch."""
+        keep = 1 - torch.linspace(0, self.drop_path, len(self.blocks), device=images.device).view(-1, 1, 1)
+        return (torch.rand(len(self.blocks), 2, len(images), device=images.device) < keep) / keep
 
 
 def resize_positions(table: Tensor, rows: int, columns: int) -> Tensor:

@@ -24,7 +24,7 @@ def normalise(
     mean: tuple[float, ...] = IMAGENET_DEFAULT_MEAN,
     std: tuple[float, ...] = IMAGENET_DEFAULT_STD,
 ) -> Tensor:
-    """(..., 3, height, width) uint8 → float32, as the network expects it."""
+    """(..., 3, height, width) from 0 to 255 → float32, as the network expects it."""
     constants = torch.tensor([[-m / s for m, s in zip(mean, std, strict=True)], [1 / (255 * s) for s in std]])
     shift, gain = constants.to(images.device, non_blocking=True)[..., None, None]
     return torch.addcmul(shift, images, gain)

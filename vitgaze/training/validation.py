@@ -102,14 +102,11 @@ class Validation(Periodic):
         rows = np.c_[np.arange(len(images)), np.zeros(len(images), int)]
         wanted = np.split(rows, range(size, len(rows), size))[trainer.global_rank :: trainer.world_size]
         views = Views(images, CentralView(backbone.architecture.image_size), self.run.unreadable)
-        parts, was_training = [], backbone.training
-        backbone.eval()
-        # Eager, since each new batch size would be compiled afresh.
-        with trainer.precision_plugin.forward_context(), torch.compiler.set_stance("force_eager"):
+        parts = []
+        with trainer.precision_plugin.forward_context(), torch.inference_mode():
             for asked, batch in zip(wanted, views.load(wanted, workers, device), strict=True):
                 features = backbone(normalise(batch.views[0].to(device, non_blocking=True).movedim(-1, -3)))
                 own = torch.from_numpy(batch.indices == asked[:, 0])  # a stand-in must not count twice
                 parts.append((features.float().cpu()[own], batch.labels[own]))
-        backbone.train(was_training)
         all_features, labels = zip(*(part for share in gather(parts) for part in share), strict=True)
         return torch.cat(all_features).to(device), torch.cat(labels).to(device)

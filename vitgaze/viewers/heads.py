@@ -12,12 +12,14 @@ from torch import Tensor
 
 from vitgaze.errors import InputError
 from vitgaze.models.attention import class_attention
+from vitgaze.models.cores import side_by_side
 from vitgaze.models.model import Model, normalise
 from vitgaze.viewers.gaze_points import MAX_PIXELS, input_size, peaks
 from vitgaze.viewers.viewer import Frames, Sight, Viewer
 
 # Tokens per forward pass: a CPU is fastest while activations fit its cache, a GPU when it is full.
 CPU_TOKENS, GPU_TOKENS = 2048, 65_536
+CPU_ACTIVATIONS = 2**23  # tokens × width in all passes that run side by side: about 500 MB
 
 
 class Heads(Viewer):
@@ -87,12 +89,15 @@ class Heads(Viewer):
         model, size = self.model, self.input_size(frames.size)
         device = next(model.vit.parameters()).device
         images = torch.from_numpy(frames.resized(size)).to(device).permute(0, 3, 1, 2)
-        tokens = CPU_TOKENS if device.type == "cpu" else GPU_TOKENS
-        batches = images.split(max(1, tokens * self.patch_size**2 // math.prod(size)))
-        with torch.autocast(device.type, torch.float16, enabled=self.precision == "float16"):
-            maps = torch.cat(
-                [class_attention(model.vit, normalise(b, model.mean, model.std)) for b in batches]
-            )
+        on_cpu, tokens = device.type == "cpu", math.prod(size) // self.patch_size**2
+        per_pass = max(1, (CPU_TOKENS if on_cpu else GPU_TOKENS) // tokens)
+        at_once = CPU_ACTIVATIONS // (per_pass * tokens * model.vit.embed_dim) if on_cpu else 1
+
+        def read(batch: Tensor) -> Tensor:
+            with torch.autocast(device.type, torch.float16, enabled=self.precision == "float16"):
+                return class_attention(model.vit, normalise(batch, model.mean, model.std))
+
+        maps = torch.cat(side_by_side(read, images.split(per_pass), at_once))
         if not maps.isfinite().all():
             advice = " Try precision=float32." if self.precision == "float16" else ""
             raise InputError(f"The attention of '{model.labels['name']}' is not finite.{advice}")
