@@ -33,11 +33,15 @@ class Losses(Callback):
         self.values.append(outputs["loss"].item())
 
 
-def loss_curve(name: str, device: torch.device, precision: str, compiled: bool) -> np.ndarray:
+def loss_curve(
+    name: str, device: torch.device, precision: str, compiled: bool, drop_path: float = 0
+) -> np.ndarray:
     plan = Plan(images=32, epochs=3, batch_size=8, classes=4)
-    method = build(name, SMALL, plan, lr=2e-3, warmup_epochs=1, drop_path=0, **RECIPES[name])
+    method = build(name, SMALL, plan, lr=2e-3, warmup_epochs=1, drop_path=drop_path, **RECIPES[name])
     losses = Losses()
-    hardware = hardware_for(device, precision=precision, compile=compiled, micro_batch=4, workers=0)
+    hardware = hardware_for(
+        device, precision=precision, compile=compiled, augment_on_device=True, micro_batch=4, workers=0
+    )
     trainer, steps = prepare(method, hardware, losses)
     trainer.fit(method, steps)
     return np.array(losses.values)

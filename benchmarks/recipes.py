@@ -13,7 +13,7 @@ from omegaconf import OmegaConf
 from benchmarks.pictures import jpeg_folder
 from vitgaze.commands.configuration import ROOT, plain
 from vitgaze.models.backbone import Architecture
-from vitgaze.training.batches import Steps, Views
+from vitgaze.training.batches import Steps
 from vitgaze.training.hardware import Hardware
 from vitgaze.training.images import read_image_set
 from vitgaze.training.method import Method
@@ -36,13 +36,8 @@ def prepare(method: Method, hardware: Hardware, callback: Callback) -> tuple[Tra
         [], max_epochs=method.plan.epochs, callbacks=[callback], enable_progress_bar=False
     )
     images = read_image_set(jpeg_folder()).train
-    views = Views(
-        images.take(np.arange(method.plan.images) % len(images)), method.augmentation(), Path("unused")
-    )
-    if hardware.compiles(method):
-        method.compile_parts()
-    micro_batch, workers = hardware.images_per_pass(method, trainer), hardware.loader_workers(trainer)
-    return trainer, Steps(views, method.plan, method.repeats, micro_batch, workers, trainer)
+    images = images.take(np.arange(method.plan.images) % len(images))
+    return trainer, hardware.prepare(method, trainer, images, Path("unused"))
 
 
 def hardware_for(device: torch.device, **options: Any) -> Hardware:

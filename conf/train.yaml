@@ -34,6 +34,7 @@ trainer:
   num_nodes: 1
   precision: auto # bf16-mixed where the GPU has it, else 32-true
   compile: auto # on a GPU, for runs of 200,000 images or more
+  augment_on_device: auto # on a GPU: DINO's colour and blur, so that the workers only decode and crop
   micro_batch: auto # the most images per device and pass; auto estimates what fits
   workers: auto # data-loading processes per device
 

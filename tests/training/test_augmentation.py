@@ -1,6 +1,7 @@
 import numpy as np
 import pytest
 from PIL import Image
+from torch.utils.data import default_collate
 from torchvision.transforms import CenterCrop, Resize
 
 from benchmarks.pictures import picture
@@ -38,6 +39,20 @@ def test_dino_views_match_the_official_statistics(shared):
             print(view, name, (ours.mean() - theirs.mean()) / theirs.std(), ours.std() / theirs.std())
             assert abs(ours.mean() - theirs.mean()) < 0.1 * theirs.std(), (view, name)
             assert ours.std() == pytest.approx(theirs.std(), rel=0.1), (view, name)
+
+
+def test_views_distorted_on_the_device_are_those_of_the_workers():
+    image, views = picture(200, 150, seed=0), []
+    dino = build("dino", Architecture(1, 8, 1), Plan(8, 10, 8), outputs=8, hidden=8, local_crops=3)
+    for _ in range(2):
+        reseed(0)
+        batch = default_collate([dino.augmentation()(image) for _ in range(30)])
+        views.append(dino.finish_views(batch))
+        dino.defer_augmentation()
+    for in_workers, on_device in zip(*views, strict=True):
+        levels = (on_device - in_workers).flatten(0, 1) * 0.226 * 255
+        assert 0 < levels.abs().mean((1, 2, 3)).max() < 1.5  # the rounding to 8 bits, in every view
+        assert levels.mean((0, 2, 3)).abs().max() < 0.2
 
 
 @pytest.mark.parametrize("size", [(500, 375), (131, 400), (90, 90)])

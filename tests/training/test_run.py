@@ -1,6 +1,7 @@
 import json
 import os
 import signal
+from dataclasses import replace
 
 import pandas as pd
 import pytest
@@ -132,6 +133,16 @@ def test_the_mixed_precision_path_follows_float32():
         cpu, (48, 32)
     ):
         assert error <= limit, what
+
+
+@pytest.mark.filterwarnings("ignore::DeprecationWarning:torch", "ignore:.*not a leaf Tensor:UserWarning")
+def test_each_compiled_part_is_one_graph_for_all_blocks_and_steps(monkeypatch):
+    graphs, cpu = [], torch.device("cpu")
+    monkeypatch.setattr(agreement, "SMALL", replace(agreement.SMALL, depth=4))
+    with torch.compiler.set_stance(force_backend=lambda graph, _: graphs.append(graph) or graph):
+        losses = agreement.loss_curve("dino", cpu, "32-true", compiled=True, drop_path=0.3)
+    assert len(graphs) == 2 + 2 + 2 + 1  # two crop sizes, the teacher's blocks, the student's, and the loss
+    assert losses == pytest.approx(agreement.loss_curve("dino", cpu, "32-true", False, 0.3), rel=1e-4)
 
 
 def test_a_non_finite_loss_stops_the_run_and_keeps_the_last_checkpoint(tmp_path, train, monkeypatch, capsys):

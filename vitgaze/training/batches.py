@@ -23,12 +23,12 @@ from vitgaze.training.randomness import epoch_order, reseed
 
 log = logging.getLogger(__name__)
 
-Augmentation = Callable[[Picture], Sequence[Picture]]
+Augmentation = Callable[[Picture], Sequence[NDArray]]
 MOST_UNREADABLE_IN_A_ROW = 100
 
 
 class Batch(NamedTuple):
-    views: Sequence[Tensor]  # each (images, ..., height, width, RGB), uint8
+    views: Sequence[Tensor]  # as the augmentation gives them, mostly (images, ..., height, width, RGB), uint8
     labels: Tensor
     seeds: NDArray[np.int64]  # one per image, for what is drawn on the device
     indices: NDArray[np.int64] | None = None  # of the images read

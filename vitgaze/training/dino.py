@@ -3,6 +3,7 @@
 import math
 from collections.abc import Sequence
 from copy import deepcopy
+from dataclasses import replace
 from typing import Any
 
 import torch
@@ -12,9 +13,11 @@ from torch import Tensor, nn
 from vitgaze.checked import Share, checked
 from vitgaze.errors import InputError
 from vitgaze.models.backbone import Architecture, Backbone
+from vitgaze.models.model import normalise
 from vitgaze.training.batches import Batch
 from vitgaze.training.dino_head import DinoHead
 from vitgaze.training.dino_loss import dino_loss
+from vitgaze.training.distortion import distort_batch
 from vitgaze.training.method import Method
 from vitgaze.training.multi_crop import MultiCrop
 from vitgaze.training.plan import Plan
@@ -56,8 +59,9 @@ class Network(nn.Module):
 
     def forward(self, views: Sequence[Tensor]) -> Tensor:
         """Groups of (images, views, RGB, size, size) → (images, all views, outputs)."""
-        features = [self.backbone(group.flatten(0, 1)).unflatten(0, group.shape[:2]) for group in views]
-        return self.head(torch.cat(features, dim=1))
+        features = self.backbone(*(group.flatten(0, 1) for group in views))
+        by_group = features.split([group.shape[:2].numel() for group in views])
+        return self.head(torch.cat([own.unflatten(0, (len(views[0]), -1)) for own in by_group], dim=1))
 
 
 class Dino(Method):
@@ -78,11 +82,29 @@ class Dino(Method):
         self.teacher.backbone.drop_path = 0
         self.register_buffer("centre", torch.zeros(1, recipe.outputs))
         self._teacher_means: list[Tensor] = []  # one per micro-batch: the centre moves once per step
-        self._loss = dino_loss
+        self._loss, self._distort = dino_loss, distort_batch
+        self._crops = MultiCrop(
+            architecture.image_size,
+            recipe.global_area,
+            recipe.local_size,
+            recipe.local_area,
+            recipe.local_crops,
+        )
 
     def augmentation(self) -> MultiCrop:
-        recipe, size = self.recipe, self.architecture.image_size
-        return MultiCrop(size, recipe.global_area, recipe.local_size, recipe.local_area, recipe.local_crops)
+        return self._crops
+
+    def defer_augmentation(self) -> None:
+        self._crops = replace(self._crops, deferred=True)
+
+    def finish_views(self, views: Sequence[Tensor]) -> list[Tensor]:
+        if not self._crops.deferred:
+            return super().finish_views(views)
+        finished, groups = [], len(views) // 2
+        for crops, numbers in zip(views[:groups], views[groups:], strict=True):
+            distorted = self._distort(crops.flatten(0, 1), numbers.flatten(0, 1), self._crops.widest_blur)
+            finished.append(normalise(distorted).unflatten(0, crops.shape[:2]))
+        return finished
 
     def schedule(self, step: int) -> dict[str, float]:
         recipe, plan = self.recipe, self.plan
@@ -140,3 +162,4 @@ class Dino(Method):
     def compile_parts(self) -> None:
         super().compile_parts()
         self._loss = torch.compile(dino_loss, dynamic=False)
+        self._distort = torch.compile(distort_batch, dynamic=False)

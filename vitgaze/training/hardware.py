@@ -2,6 +2,7 @@
 
 import os
 from datetime import timedelta
+from pathlib import Path
 from typing import Any, Literal
 
 import torch
@@ -18,6 +19,8 @@ from pydantic import NonNegativeInt, PositiveInt
 
 from vitgaze.checked import checked
 from vitgaze.errors import InputError
+from vitgaze.training.batches import Steps, Views
+from vitgaze.training.images import Images
 from vitgaze.training.method import Method
 
 LARGEST_MICRO_BATCH = 256
@@ -35,6 +38,7 @@ class Hardware:
     num_nodes: PositiveInt = 1
     precision: Literal["auto", "32-true", "bf16-mixed"] = "auto"
     compile: bool | Literal["auto"] = "auto"
+    augment_on_device: bool | Literal["auto"] = "auto"
     micro_batch: PositiveInt | Literal["auto"] = "auto"
     workers: NonNegativeInt | Literal["auto"] = "auto"
 
@@ -66,10 +70,17 @@ class Hardware:
             **options,
         )
 
-    def compiles(self, method: Method) -> bool:
-        """Compiling takes about a minute, which only a long run on a GPU earns back."""
+    def prepare(self, method: Method, trainer: Trainer, images: Images, unreadable: Path) -> Steps:
+        """Fit the method to this hardware, and return the steps that feed it."""
+        # Compiling takes about a minute, which only a long run on a GPU earns back.
         long = method.plan.steps * method.plan.batch_size >= 200_000
-        return self.on_gpu and long if self.compile == "auto" else self.compile
+        if self.on_gpu and long if self.compile == "auto" else self.compile:
+            method.compile_parts()
+        if self.on_gpu if self.augment_on_device == "auto" else self.augment_on_device:
+            method.defer_augmentation()
+        micro_batch, workers = self.images_per_pass(method, trainer), self.loader_workers(trainer)
+        views = Views(images, method.augmentation(), unreadable)
+        return Steps(views, method.plan, method.repeats, micro_batch, workers, trainer)
 
     def loader_workers(self, trainer: Trainer) -> int:
         if self.workers != "auto":

@@ -1,5 +1,6 @@
 """What all training methods share. A new one gives `augmentation`, `loss` and the backbone to score."""
 
+from collections.abc import Sequence
 from contextlib import nullcontext
 from functools import cached_property
 from typing import Any
@@ -33,6 +34,13 @@ class Method(LightningModule):
     def augmentation(self) -> Augmentation:
         """A picklable function from an 8-bit image to its 8-bit views. It may use the global generators."""
         raise NotImplementedError
+
+    def defer_augmentation(self) -> None:
+        """Asks the method to move what it can from `augmentation` into `finish_views`."""
+
+    def finish_views(self, views: Sequence[Tensor]) -> list[Tensor]:
+        """On the device: a batch of what `augmentation` gives → the views that `loss` takes."""
+        return [normalise(view.movedim(-1, -3)) for view in views]
 
     def loss(self, batch: Batch) -> dict[str, Tensor]:
         """The mean `loss` of a micro-batch, and any other means to log.
@@ -93,7 +101,7 @@ class Method(LightningModule):
         means: dict[str, Any] = {}
         for batch in batches:
             reseed(int(batch.seeds[0]) + 1, self.device)
-            views = [normalise(view.movedim(-1, -3)) for view in batch.views]
+            views = self.finish_views(batch.views)
             local = isinstance(strategy, ParallelStrategy) and batch is not batches[-1]
             with strategy.block_backward_sync() if local else nullcontext():  # type: ignore[attr-defined]
                 values = self.loss(batch._replace(views=views))

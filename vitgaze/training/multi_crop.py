@@ -1,14 +1,15 @@
-"""DINO's augmentation, on 8-bit images with OpenCV."""
+"""DINO's augmentation: what is drawn for each view of an image."""
 
 import random
 from dataclasses import dataclass
 
-import cv2
 import numpy as np
+from numpy.typing import NDArray
 
 from vitgaze.training.crops import Picture, random_crop
+from vitgaze.training.distortion import BRIGHTNESS, CONTRAST, HUE, SATURATION, Distortion
 
-LUMA = np.array([0.299, 0.587, 0.114])
+JITTER = {BRIGHTNESS: (0.6, 1.4), CONTRAST: (0.6, 1.4), SATURATION: (0.8, 1.2), HUE: (-0.1, 0.1)}
 
 
 @dataclass(frozen=True)
@@ -18,48 +19,33 @@ class MultiCrop:
     local_size: int
     local_area: tuple[float, float]
     local_crops: int
+    deferred: bool = False  # only crop, and leave the distortions to `distort_batch`
 
-    def __call__(self, image: Picture) -> list[Picture]:
-        """The (2, size, size, RGB) global views, then the local ones if there are any."""
+    @property
+    def widest_blur(self) -> float:
+        return 2 * self.global_size / 224  # DINO's two pixels, in a picture of another size
+
+    def __call__(self, image: Picture) -> list[NDArray]:
+        """The (2, size, size, RGB) global views, then any local ones; if deferred, then their distortions."""
         first = self._view(image, self.global_size, self.global_area, blur=1.0)
         second = self._view(image, self.global_size, self.global_area, blur=0.1, solarise=0.2)
         local = [
             self._view(image, self.local_size, self.local_area, blur=0.5) for _ in range(self.local_crops)
         ]
-        return [np.stack(views) for views in ([first, second], local) if views]
+        groups = [group for group in ([first, second], local) if group]
+        if not self.deferred:
+            return [np.stack([distortion.apply(crop) for crop, distortion in group]) for group in groups]
+        crops = [np.stack([crop for crop, _ in group]) for group in groups]
+        return crops + [np.array([drawn.numbers() for _, drawn in group], np.float32) for group in groups]
 
     def _view(
         self, image: Picture, size: int, area: tuple[float, float], blur: float, solarise: float = 0
-    ) -> Picture:
-        view = random_crop(image, size, area)
-        if random.random() < 0.8:
-            for jitter in random.sample([_brightness, _contrast, _saturation, _hue], 4):
-                view = jitter(view)
-        if random.random() < 0.2:
-            view = cv2.cvtColor(cv2.cvtColor(view, cv2.COLOR_RGB2GRAY), cv2.COLOR_GRAY2RGB)
-        if random.random() < blur:
-            sigma = random.uniform(0.1, 2) * self.global_size / 224  # DINO's pixels, in a smaller picture
-            view = cv2.GaussianBlur(view, (0, 0), sigma, borderType=cv2.BORDER_REPLICATE)
-        if random.random() < solarise:
-            view = np.minimum(view, ~view)  # inverts exactly the values from 128 up
-        return view
-
-
-def _brightness(view: Picture) -> Picture:
-    return cv2.convertScaleAbs(view, alpha=random.uniform(0.6, 1.4))
-
-
-def _contrast(view: Picture) -> Picture:
-    factor, mean = random.uniform(0.6, 1.4), cv2.mean(cv2.cvtColor(view, cv2.COLOR_RGB2GRAY))[0]
-    return cv2.addWeighted(view, factor, view, 0, (1 - factor) * mean)
-
-
-def _saturation(view: Picture) -> Picture:
-    factor = random.uniform(0.8, 1.2)
-    return cv2.transform(view, factor * np.eye(3) + (1 - factor) * LUMA)
-
-
-def _hue(view: Picture) -> Picture:
-    hsv = cv2.cvtColor(view, cv2.COLOR_RGB2HSV_FULL)
-    hsv[..., 0] += int(255 * random.uniform(-0.1, 0.1)) % 256  # wraps round the colour circle
-    return cv2.cvtColor(hsv, cv2.COLOR_HSV2RGB_FULL)
+    ) -> tuple[Picture, Distortion]:
+        crop = random_crop(image, size, area)
+        order = random.sample(list(JITTER), len(JITTER)) if random.random() < 0.8 else []
+        return crop, Distortion(
+            jitter={kind: random.uniform(*JITTER[kind]) for kind in order},
+            grey=random.random() < 0.2,
+            sigma=random.uniform(0.05, 1) * self.widest_blur if random.random() < blur else 0,
+            solarise=random.random() < solarise,
+        )

@@ -17,7 +17,7 @@ from vitgaze.results.files import REPLACED, set_aside
 from vitgaze.results.manifest import code_version, digest
 from vitgaze.results.results import write_config
 from vitgaze.results.run_folder import RunFolder
-from vitgaze.training.batches import Steps, Views
+from vitgaze.training.batches import Steps
 from vitgaze.training.checkpointing import AtomicCheckpointIO, Checkpoints, Snapshots
 from vitgaze.training.final_panels import log_final_panels
 from vitgaze.training.gaze_scores import GazeScores
@@ -43,9 +43,7 @@ def train(job: Job) -> bool:
     trainer = job.hardware.trainer(
         [AtomicCheckpointIO()], max_epochs=job.plan.epochs, enable_progress_bar=sys.stderr.isatty()
     )
-    views = Views(job.data.train, method.augmentation(), run.unreadable)
-    micro_batch, workers = job.hardware.images_per_pass(method, trainer), job.hardware.loader_workers(trainer)
-    steps = Steps(views, job.plan, method.repeats, micro_batch, workers, trainer)
+    steps = job.hardware.prepare(method, trainer, job.data.train, run.unreadable)
     scores = None
     if job.space:
         scores = GazeScores(job.every.score, job.plan.epochs, job.space, job.scoring, run, job.labels)
@@ -96,8 +94,6 @@ def _fit(
             f"{plan.epochs} epochs of {plan.steps_per_epoch:,} steps; batch {plan.batch_size} = {devices} × "
             f"{steps.parts // trainer.world_size} pass(es) × {loading[0]} images; {trainer.precision}."
         )
-    if job.hardware.compiles(method):
-        method.compile_parts()
     trainer.fit(method, steps, ckpt_path=resume)
 
 
