@@ -65,6 +65,12 @@ def test_groups_on_images_are_those_of_the_results(paper, tmp_path):
     assert (tmp_path / "look-01.png").exists()
 
 
+def test_maps_are_headed_by_the_run_without_its_hash(paper, tmp_path):
+    [run] = paper.grid.glob("*dino*-s1-*")
+    assert main(["look", f"models=[{run}]", f"input={paper.stills}", "heads=[L1H3]", f"out={tmp_path}"]) == 0
+    assert ">vit_s-dino-d2-s1 L1H3<" in (tmp_path / "look-01.svg").read_text(encoding="utf-8")
+
+
 def test_any_video_with_a_named_head(paper, tmp_path):
     run, video = next(paper.grid.glob("*dino*")), paper.study.with_name("a.mp4")
     assert main(["look", f"models=[{run}]", f"input={video}", "heads=[L1H3]", f"out={tmp_path}"]) == 0

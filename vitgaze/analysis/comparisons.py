@@ -15,7 +15,6 @@ from vitgaze.errors import InputError
 
 BEST_HEADS = 5
 EVERYONE = "everyone"
-NO_GROUP = "no group"
 MAX_EXACT_PAIRS = 20_000  # beyond this the exact test takes seconds, and the normal approximation is close
 SUBSET = ["study", "subset"]
 HEAD = ["name", "epoch", "layer", "head"]
@@ -52,6 +51,11 @@ def median_of_best(distances: ArrayLike, count: int = BEST_HEADS) -> float:
     return float(pd.Series(distances).nsmallest(count).median())
 
 
+def group_names(groups: pd.Series) -> pd.Series:
+    """Each person's group, with a name for those who have none."""
+    return groups.astype(object).fillna("no group" if groups.notna().any() else EVERYONE).astype(str)
+
+
 def cohorts(scores: pd.DataFrame) -> pd.DataFrame:
     """The rows that comparisons use, each with its `cohort`.
 
@@ -60,10 +64,9 @@ def cohorts(scores: pd.DataFrame) -> pd.DataFrame:
     """
     people = scores[scores["kind"] == "human"]
     people = people.drop_duplicates([*SUBSET, "name"], keep="last")
-    groups = people["group"].astype(object).fillna(NO_GROUP if people["group"].notna().any() else EVERYONE)
     saliency = scores[scores["kind"] == "saliency"]
     parts = [
-        people.assign(cohort=groups.astype(str)),
+        people.assign(cohort=group_names(people["group"])),
         best_heads(scored_heads(scores)).sort_index(),
         saliency.assign(cohort=saliency["name"]),
         scores[scores["kind"] == "gbvs"].assign(cohort="gbvs"),

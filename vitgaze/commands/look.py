@@ -13,7 +13,7 @@ from PIL import Image
 from pydantic import PositiveInt
 from tqdm import tqdm
 
-from vitgaze.analysis.comparisons import EVERYONE, NO_GROUP
+from vitgaze.analysis.comparisons import group_names
 from vitgaze.checked import checked
 from vitgaze.commands.configuration import plain
 from vitgaze.errors import InputError
@@ -136,7 +136,8 @@ def _table(points: Sequence[Points], onlookers: Onlookers) -> pd.DataFrame:
 def _titles(onlookers: Onlookers) -> list[str]:
     labels = onlookers.labels
     snapshots = labels.groupby("name").epoch.transform("nunique") > 1
-    names = labels["name"].mask(snapshots, labels["name"] + " epoch " + labels.epoch.astype("string"))
+    names = labels["name"].replace(style.without_hashes(labels["name"]))  # which would crowd out the method
+    names = names.mask(snapshots, names + " epoch " + labels.epoch.astype("string"))
     return style.viewer_names(labels.assign(name=names.mask(labels.kind == "gbvs", "gbvs")))
 
 
@@ -152,8 +153,7 @@ def _frame(glance: Glance, onlookers: Onlookers, study: Study | None, clip: Clip
     people: list[Dots] = []
     if study and clip:
         gaze = people_at(clip, glance.frame, study.sample_rate)
-        groups = pd.Series(study.groups, dtype=object)
-        groups = groups.fillna(NO_GROUP if groups.notna().any() else EVERYONE)
+        groups = group_names(pd.Series(study.groups, dtype=object))
         order = sorted(groups.unique(), key=lambda group: (group != study.reference_group, group))
         people = [
             (

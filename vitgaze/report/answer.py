@@ -9,7 +9,7 @@ import pandas as pd
 from vitgaze.analysis.comparisons import best_heads
 from vitgaze.report.pool import Pool
 from vitgaze.report.style import without_hashes
-from vitgaze.report.summary import reference_people
+from vitgaze.report.summary import held_out_parts, reference_people
 
 CEILING = "A real person, scored as a model is, gets {:.3g}."
 
@@ -89,8 +89,8 @@ def _held_out(pool: Pool, typical: float, unit: str) -> list[str]:
         verdicts.append(f"The best untrained network is {side} to people, at {untrained.min():.3g}.")
     if "ceiling" in controls:
         verdicts.append(CEILING.format(controls["ceiling"]))
-    others_of = "clips" if row.split == "clips" else "blocks of time"
-    return [lead, " ".join(verdicts), f"Heads were chosen on other {others_of} than those that score them."]
+    chosen = f"Heads were chosen on other {held_out_parts(board)} than those that score them."
+    return [lead, " ".join(verdicts), chosen]
 
 
 def _verdict(seeds: pd.DataFrame, column: str, control: str) -> str:

@@ -13,6 +13,10 @@ def reference_people(scores: pd.DataFrame, manifest: dict[str, Any]) -> pd.DataF
     return people[people.group == group] if group else people
 
 
+def held_out_parts(leaderboard: pd.DataFrame) -> str:
+    return "clips" if leaderboard.split.iloc[0] == "clips" else "blocks of time"
+
+
 def _title(name: str, epoch: Any) -> str:
     return name if pd.isna(epoch) else f"{name} (epoch {epoch})"
 
@@ -35,8 +39,7 @@ def held_out_summary(results: Results) -> str:
             "beats shifted": list(map(verdict, table.minus_shifted_low, table.minus_shifted_high)),
         }
     ).set_axis(list(map(_title, table.name, table.epoch)))
-    others = "clips" if table.split.iloc[0] == "clips" else "blocks of time"
-    title = f"MDS distance with heads chosen on other {others}, in {table.unit.iloc[0]}"
+    title = f"MDS distance with heads chosen on other {held_out_parts(table)}, in {table.unit.iloc[0]}"
     return f"{title}; lower is more human-like\n{shown.to_string()}"
 
 

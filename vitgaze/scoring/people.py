@@ -5,7 +5,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from vitgaze.results.tables import typed
-from vitgaze.scoring.space import HumanSpace, scored_samples
+from vitgaze.scoring.space import ALL, HumanSpace, scored_samples
 from vitgaze.studies.study import Clip
 
 
@@ -45,7 +45,7 @@ def people_overall(by_clip: pd.DataFrame, scores: pd.DataFrame) -> pd.DataFrame:
         .agg(clips=("clip", "size"), valid=("valid", "sum"), samples=("samples", "sum"))
     )
     totals["valid_share"] = totals.pop("valid") / totals.pop("samples")
-    people = scores[(scores.kind == "human") & (scores.subset == "all")]
+    people = scores[(scores.kind == "human") & (scores.subset == ALL)]
     return people[["study", "name", "group", "mds_distance", "unit", "relative_distance"]].join(
         totals, on="name"
     )

@@ -11,6 +11,7 @@ from vitgaze.report.plate import Plate
 from vitgaze.report.pool import Pool
 from vitgaze.report.section import section
 from vitgaze.report.style import BLACK, group_look
+from vitgaze.report.summary import held_out_parts
 
 AGAINST = {"minus_centre": "Minus the centre", "minus_shifted": "Minus its shifted gaze"}
 
@@ -22,7 +23,7 @@ def leaderboard(pool: Pool) -> list[Plate]:
     board = pool.leaderboard.sort_values("seed", kind="stable")
     order = board.groupby(["kind", "cohort"]).held_out.mean().dropna().sort_values().index
     looks = [group_look(name, 0) if kind == "human" else pool.look(kind, name) for kind, name in order]
-    others = "clips" if board.split.iloc[0] == "clips" else "blocks of time"
+    others = held_out_parts(board)
     seeds = board.groupby(["kind", "cohort"]).size().max()
     caption = (
         f"MDS distance with the heads, or GBVS's channel set, chosen on other {others}; lower is more "
