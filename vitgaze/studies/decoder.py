@@ -33,9 +33,9 @@ def main(path: str, wanted: list[int], buffer_bytes: int) -> None:
             if index in chosen:
                 unsent.append(sender.submit(_send, frame))
             if full and index < wanted[-1]:
-                reader = None  # an open reader decodes ahead without limit while a slow model catches up
+                reader.seek(0)  # or it would decode ahead without limit while a slow model catches up
                 unsent[len(unsent) * 3 // 4].result()
-                reader = _resume(path, index, previous, frame)
+                reader = _resume(reader, path, index, previous, frame)
             previous = frame
 
 
@@ -43,9 +43,8 @@ def _open(path: str) -> Any:
     return decord.VideoReader(path, num_threads=2)
 
 
-def _resume(path: str, index: int, previous: Frame, frame: Frame) -> Any:
+def _resume(reader: Any, path: str, index: int, previous: Frame, frame: Frame) -> Any:
     """A reader just past `index`. decord's seeks can land elsewhere, so one must give these frames again."""
-    reader = _open(path)
     with suppress(decord.DECORDError, RuntimeError, AssertionError, StopIteration):
         reader.seek_accurate(index - 1)
         if all(np.array_equal(reader.next().asnumpy(), known) for known in (previous, frame)):
