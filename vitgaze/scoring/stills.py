@@ -13,6 +13,9 @@ from vitgaze.scoring.gallery import Gallery
 from vitgaze.scoring.targets import correlate_faces, tidy_proportions, viewing_sigma
 from vitgaze.studies.study import Still, Study
 from vitgaze.viewers.audience import Audience
+from vitgaze.viewers.viewer import Frames
+
+ARRAYS_AT_ONCE = 20
 
 
 def view_stills(
@@ -31,13 +34,15 @@ def search(findings: Findings, audience: Audience, gallery: Gallery, arrays: int
     """Hit rates on `arrays` search arrays of each feature. The first of each goes into the gallery."""
     for feature in tqdm(FEATURES, desc="Pop-out", leave=False, disable=not progress):
         hits = []
-        for seed in range(arrays):
-            array = search_array(feature, seed)
-            gaze, maps = audience.see(array.image)
-            hits.append(array.hit(gaze))
-            if seed == 0:
-                x, y = array.target
-                gallery.add(array.image, audience, gaze, maps, "popout", feature, target_x=x, target_y=y)
+        for first in range(0, arrays, ARRAYS_AT_ONCE):
+            shown = [search_array(feature, seed) for seed in range(arrays)[first : first + ARRAYS_AT_ONCE]]
+            gaze, maps = audience.see_all(Frames([array.image for array in shown], [None] * len(shown)))
+            hits += [array.hit(own) for array, own in zip(shown, gaze, strict=True)]
+            if first == 0:
+                (x, y), kept = shown[0].target, [None if own is None else own[0] for own in maps]
+                gallery.add(
+                    shown[0].image, audience, gaze[0], kept, "popout", feature, target_x=x, target_y=y
+                )
         findings.add(
             "popout",
             pd.concat([audience.labels.assign(feature=feature), hit_rates(np.transpose(hits))], axis=1),

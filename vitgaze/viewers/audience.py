@@ -41,14 +41,18 @@ class Audience:
         self, image: NDArray[np.uint8], previous: NDArray[np.uint8] | None = None
     ) -> tuple[NDArray[np.float32], list]:
         """Each row's gaze (rows, xy) in the image's pixels, and its map (rows, columns) or None."""
-        frames = Frames([image], [previous])
+        gaze, maps = self.see_all(Frames([image], [previous]))
+        return gaze[0], [None if own is None else own[0] for own in maps]
+
+    def see_all(self, frames: Frames) -> tuple[NDArray[np.float32], list]:
+        """The same for several images: gaze (frames, rows, xy), and each row's maps or None."""
         gaze, maps = [], []
         for viewer in self.viewers:
             sight = viewer.see(frames)
-            gaze += list(sight.gaze[0])
-            maps += [None] * len(viewer.labels) if sight.maps is None else list(sight.maps[0])
+            gaze += list(sight.gaze.swapaxes(0, 1))
+            maps += [None] * len(viewer.labels) if sight.maps is None else list(sight.maps.swapaxes(0, 1))
         for heads, rows in self._clusters:
             mean = np.mean([maps[row] for row in rows], axis=0)
             gaze.append(heads.gaze(torch.from_numpy(mean), frames.size))
             maps.append(mean)
-        return np.array(gaze), maps
+        return np.stack(gaze, axis=1), maps

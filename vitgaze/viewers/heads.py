@@ -18,7 +18,7 @@ from vitgaze.viewers.gaze_points import MAX_PIXELS, input_size, peaks
 from vitgaze.viewers.viewer import Frames, Sight, Viewer
 
 # Tokens per forward pass: a CPU is fastest while activations fit its cache, a GPU when it is full.
-CPU_TOKENS, GPU_TOKENS = 2048, 65_536
+CPU_TOKENS, GPU_TOKENS = 1400, 65_536
 CPU_ACTIVATIONS = 2**23  # tokens × width in all passes that run side by side: about 500 MB
 
 
