@@ -10,6 +10,7 @@ from scipy import stats
 from vitgaze.analysis.distance import fill_unknown_pairs
 from vitgaze.analysis.mds import metric_mds
 from vitgaze.analysis.placement import place
+from vitgaze.analysis.threads import for_each
 
 CONFIDENCE = 0.95
 MOST_FITS = 40  # in a larger study, a few people are left out at a time
@@ -27,9 +28,12 @@ def left_out_distances(known: NDArray) -> NDArray[np.float64]:
     """
     people = np.arange(len(known))
     distances = np.full(len(known), np.nan)
-    for fold in range(min(MOST_FITS, len(known))):
+
+    def leave_out(fold: int) -> None:
         out = people % MOST_FITS == fold
         distances[out] = quick_scores(known[np.ix_(~out, ~out)], known[np.ix_(out, ~out)], 1e-10)[1]
+
+    for_each(leave_out, range(min(MOST_FITS, len(known))))
     return distances
 
 

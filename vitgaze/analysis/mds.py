@@ -3,7 +3,6 @@
 import numpy as np
 from numpy.typing import NDArray
 from scipy.optimize import minimize
-from scipy.spatial.distance import cdist
 
 from vitgaze.analysis.threads import one_blas_thread
 
@@ -53,11 +52,14 @@ def _classical(distances: NDArray, dimensions: int) -> NDArray:
 
 def _stress(flat: NDArray, target: NDArray) -> tuple[float, NDArray]:
     points = flat.reshape(len(target), -1)
-    fitted = cdist(points, points)
+    lengths, ones = np.sum(points**2, axis=1), np.ones(len(points))
+    # All squared distances from one matrix product. The floor is its rounding error.
+    fitted = np.column_stack([points, lengths, ones]) @ np.column_stack([-2 * points, ones, lengths]).T
+    np.sqrt(np.maximum(fitted, 1e-16, out=fitted), out=fitted)
     error = fitted - target
-    pull = np.divide(error, fitted, out=np.zeros_like(error), where=fitted > 0)
-    gradient = 2 * (pull.sum(1, keepdims=True) * points - pull @ points)
-    return float(np.vdot(error, error)) / 2, gradient.ravel()
+    stress = float(np.vdot(error, error)) / 2
+    pull = np.divide(error, fitted, out=error)
+    return stress, 2 * (pull.sum(1, keepdims=True) * points - pull @ points).ravel()
 
 
 def _principal_axes(points: NDArray) -> NDArray:

@@ -12,9 +12,10 @@ import pandas as pd
 from numpy.typing import NDArray
 from tqdm import tqdm
 
-from vitgaze.analysis.comparisons import BEST_HEADS
+from vitgaze.analysis.comparisons import BEST_HEADS, median_of_best
 from vitgaze.analysis.held_out import margin, quick_scores
 from vitgaze.analysis.placement import place
+from vitgaze.analysis.threads import for_each
 from vitgaze.results.scanpaths import Scanpaths
 from vitgaze.results.tables import as_scores, typed
 from vitgaze.scoring.controls import shifted
@@ -55,10 +56,13 @@ def leaderboard(
 
     _, distances = measure(np.arange(parts.count), np.arange(len(everyone.participants)))
     held_out, out_of_step = medians(np.linalg.norm(place(everyone.points, distances), axis=1))
-    resampled = [
-        _resample(parts, measure, seed)
-        for seed in tqdm(range(replicates), "Resampling", leave=False, disable=not progress)
-    ]
+    with tqdm(total=replicates, desc="Resampling", leave=False, disable=not progress) as bar:
+
+        def resample(seed: int) -> tuple[float, NDArray]:
+            bar.update()
+            return _resample(parts, measure, seed)
+
+        resampled = for_each(resample, range(replicates))
     draws = np.reshape([medians(models) for _, models in resampled], (replicates, 2, len(entrants)))
     units = min(parts.count, len(everyone.participants))
 
@@ -74,7 +78,7 @@ def leaderboard(
     rows = []
     for i, one in enumerate(entrants):
         row = one.labels | {"held_out": held_out[i], **interval("", held_out[i], draws[:, 0, i], 0)}
-        row |= {"in_sample": pd.Series(in_sample[one.rows]).nsmallest(one.best).median()}
+        row |= {"in_sample": median_of_best(in_sample[one.rows], one.best)}
         if i != centre:
             for name, other, drawn in [
                 ("centre", held_out[centre], draws[:, 0, centre]),
