@@ -2,7 +2,7 @@ defaults:
   - _self_
   - gaze: none # a study: each clip becomes an MP4 with people's and heads' gaze
 
-models: [dino_s16] # networks as for score, or gbvs; [] shows only a study's people
+models: [dino_s16] # as for score; [] shows only a study's people
 input: null # an image, a folder of images or a video, if there is no study
 clips: null # the study's clips to show, as in [a,b]; default: all
 results: null # a folder that score or train wrote for these models

@@ -28,6 +28,6 @@ clusters:
   k_max: 10 # the vote is on 2 to k_max clusters
   k: null # a number of clusters that overrules the vote
 popout_arrays: 20 # search arrays of each feature; 0 skips pop-out
-sample_frames: 4 # frames copied into the results, with maps and gaze; 0 keeps the stimuli out
+sample_frames: 4 # frames copied into the results, and as many per switching scene; 0 keeps the stimuli out
 images: null # an image, or a folder of images, to keep the clusters' maps of
 stills: null # a folder of images with keypoints in targets.csv, such as animal faces

@@ -42,5 +42,5 @@ def judged(study, heads, replicates=0):
     space, scanpaths = fit_space(study), Scanpaths(labels, points)
     scores = pd.concat([score_people(space), score_scanpaths(space, scanpaths)], ignore_index=True)
     findings = Findings(study.name, {"people": score_people(space)})
-    judge(findings, space, scanpaths, scores, replicates, progress=False)
+    judge(findings, space, scanpaths, space.measure(scanpaths.points), scores, replicates, progress=False)
     return findings.tables | {"leaderboard": findings.tables["leaderboard"].set_index("name")}

@@ -10,7 +10,7 @@ from vitgaze import InputError
 from vitgaze.results.scanpaths import Scanpaths
 from vitgaze.scoring.people import people_by_clip
 from vitgaze.scoring.scores import score_people, score_scanpaths
-from vitgaze.scoring.space import fit_space
+from vitgaze.scoring.space import fit_space, to_people
 from vitgaze.studies.study import Clip, Study
 
 
@@ -50,7 +50,9 @@ def test_clips_are_normalised_then_averaged_and_unknown_pairs_filled():
     np.testing.assert_allclose(everyone.distances, expected)
     assert (everyone.unit, everyone.filled_share) == ("clip median", pytest.approx(1 / 6))
     by_clip = {"one": np.array([[20.0, 40, 60]]), "two": np.array([[600.0, 800, 1000]])}
-    np.testing.assert_allclose(everyone.distances_of(by_clip), [[2, 3, 3, 5]])
+    np.testing.assert_allclose(
+        to_people(by_clip, everyone.clips, everyone.participants, True), [[2, 3, 3, 5]]
+    )
     assert people_by_clip(space).distance_px.tolist() == [20, 15, 25, 250, 150, 200]
 
 

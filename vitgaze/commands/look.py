@@ -58,7 +58,7 @@ def run(cfg: DictConfig) -> None:
         )
     study = load_study(**plain(cfg.gaze)) if cfg.gaze.source else None
     shown = _clips(study, settings.clips) if study else _inputs(Path(str(settings.input)))
-    results = read_results(Path(settings.results).expanduser()) if settings.results else None
+    results = read_results(Path(settings.results).expanduser(), scanpaths=False) if settings.results else None
     if results and "scores" not in results.tables:
         raise InputError(f"{settings.results} holds no scores.")
     onlookers = Onlookers(

@@ -167,7 +167,10 @@ def read_pools(runs: Sequence[Source] | Source) -> list[Pool]:
         if isinstance(run, Results):
             found[f"results {number}"] = run
         else:
-            found |= {str(folder): read_results(folder) for folder in _folders(Path(run).expanduser())}
+            found |= {
+                str(folder): read_results(folder, scanpaths=False)
+                for folder in _folders(Path(run).expanduser())
+            }
     gathered: dict[str, dict[str, Results]] = {}
     for folder, results in found.items():
         if "scores" in results.tables:

@@ -72,7 +72,7 @@ def write_config(config: dict[str, Any], folder: Path) -> None:
         partial.write_text(yaml.safe_dump(config, sort_keys=False, allow_unicode=True), encoding="utf-8")
 
 
-def read_results(folder: str | Path) -> Results:
+def read_results(folder: str | Path, scanpaths: bool = True) -> Results:
     """Read a folder that `score` or `train` wrote. A run's scanpaths, one file per epoch, stay on disk."""
     folder = Path(folder)
     manifest = read_manifest(folder)
@@ -80,7 +80,7 @@ def read_results(folder: str | Path) -> Results:
     return Results(
         {name: read_table(file) for name, file in files.items() if file.exists()},
         manifest,
-        Scanpaths.read(folder / SCANPATHS) if (folder / SCANPATHS).exists() else None,
+        Scanpaths.read(folder / SCANPATHS) if scanpaths and (folder / SCANPATHS).exists() else None,
         yaml.safe_load((folder / CONFIG).read_bytes()),
         _read_pictures(folder / PICTURES) if (folder / PICTURES).exists() else {},
     )

@@ -8,7 +8,8 @@ from numpy.typing import NDArray
 
 from vitgaze.errors import InputError
 from vitgaze.results.results import Results, read_results
-from vitgaze.scoring.looking import load_viewers
+from vitgaze.scoring.entries import load_viewers
+from vitgaze.scoring.settings import Settings
 from vitgaze.studies.pictures import open_pictures
 from vitgaze.viewers.audience import Audience
 from vitgaze.viewers.heads import Heads
@@ -27,7 +28,7 @@ def cluster_maps(
         results: a folder that `score` wrote, or its `Results`.
         models: the networks that were clustered, named as they were then.
     """
-    results = results if isinstance(results, Results) else read_results(results)
+    results = results if isinstance(results, Results) else read_results(results, scanpaths=False)
     if "cluster_heads" not in results.tables:
         raise InputError("These results hold no head clusters.")
     if isinstance(image, str | Path):
@@ -37,8 +38,7 @@ def cluster_maps(
         raise InputError(
             f"The image must be 8-bit RGB (height, width, 3), not {pixels.dtype} {pixels.shape}."
         )
-    entries = [models] if isinstance(models, str | Path) else models
-    viewers = load_viewers(entries, results.manifest["scoring"]["max_pixels"], device)
+    viewers = load_viewers(models, Settings(max_pixels=results.manifest["scoring"]["max_pixels"]), device)
     viewers = [viewer for viewer in viewers if isinstance(viewer, Heads)]
     if not viewers:
         raise InputError("Cluster maps need the networks that were clustered, but `models` holds none.")

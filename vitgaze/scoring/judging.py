@@ -1,6 +1,7 @@
 """The controls and statistics that stand beside the paper's score."""
 
 import pandas as pd
+from numpy.typing import NDArray
 
 from vitgaze.analysis.comparisons import scored_heads
 from vitgaze.analysis.held_out import compare_seeds
@@ -16,6 +17,7 @@ def judge(
     findings: Findings,
     space: HumanSpace,
     scanpaths: Scanpaths,
+    by_clip: dict[str, NDArray],
     scores: pd.DataFrame,
     replicates: int,
     progress: bool,
@@ -32,7 +34,9 @@ def judge(
         findings.skipped["leaderboard"] = "the study has a single scored frame, so nothing can be held out."
         return
     in_sample = scores.loc[(scores["subset"] == ALL) & (scores["kind"] != "human"), "mds_distance"].to_numpy()
-    board = leaderboard(parts, scanpaths, in_sample, top["mds_distance"].item(), replicates, progress)
+    board = leaderboard(
+        parts, scanpaths, by_clip, in_sample, top["mds_distance"].item(), replicates, progress
+    )
     findings.add("leaderboard", board)
     networks = scored_heads(findings.tables["leaderboard"].assign(mds_distance=board["held_out"]))
     findings.add_or_skip("seed_tests", compare_seeds(networks), "they need two methods with two seeds each.")

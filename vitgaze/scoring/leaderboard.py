@@ -40,14 +40,21 @@ class Entrant:
 
 
 def leaderboard(
-    parts: Parts, scanpaths: Scanpaths, in_sample: NDArray, ceiling: float, replicates: int, progress: bool
+    parts: Parts,
+    scanpaths: Scanpaths,
+    by_clip: dict[str, NDArray],
+    in_sample: NDArray,
+    ceiling: float,
+    replicates: int,
+    progress: bool,
 ) -> pd.DataFrame:
-    """`in_sample` holds the MDS distance of each of the scanpaths over all clips."""
+    """`by_clip` holds the scanpaths' distances to people, and `in_sample` their MDS distances."""
     everyone, labels = parts.everyone, as_scores(scanpaths.labels)
     entrants = _entrants(labels)
-    by_fold = _scores_without_each_fold(parts, scanpaths)
+    by_fold = _scores_without_each_fold(parts, parts.measure(scanpaths.points, by_clip))
     choices = [one.rows[by_fold[:, one.rows].argsort(1, kind="stable")[:, : one.best]] for one in entrants]
-    measure = parts.measure(_stitched(parts, scanpaths, np.concatenate(choices, axis=1)))
+    stitched = _stitched(parts, scanpaths, np.concatenate(choices, axis=1))
+    measure = parts.measure(stitched, parts.space.measure(stitched))
     owner = np.repeat(np.arange(len(entrants)), [one.best for one in entrants])
 
     def medians(distances: NDArray) -> NDArray:
@@ -109,9 +116,9 @@ def _entrants(labels: pd.DataFrame) -> list[Entrant]:
     return entrants
 
 
-def _scores_without_each_fold(parts: Parts, scanpaths: Scanpaths) -> NDArray:
+def _scores_without_each_fold(parts: Parts, measure: Measure) -> NDArray:
     """(folds, scanpaths). A scanpath with no score is NaN, and so is chosen last."""
-    measure, people = parts.measure(scanpaths.points), np.arange(len(parts.everyone.participants))
+    people = np.arange(len(parts.everyone.participants))
     others = (np.flatnonzero(parts.fold != fold) for fold in np.unique(parts.fold))
     return np.stack([quick_scores(*measure(kept, people))[1] for kept in others])
 

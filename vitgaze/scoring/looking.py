@@ -3,7 +3,6 @@
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -13,12 +12,11 @@ from vitgaze.analysis.comparisons import best_heads
 from vitgaze.errors import InputError
 from vitgaze.results.results import Results
 from vitgaze.results.tables import VIEWER, as_scores
-from vitgaze.scoring.pipeline import _viewers
+from vitgaze.scoring.entries import load_viewers
 from vitgaze.scoring.settings import Settings
 from vitgaze.studies.names import listing
 from vitgaze.studies.study import Stimulus, Study
 from vitgaze.viewers.audience import Audience
-from vitgaze.viewers.viewer import Viewer
 
 MOST_MAPS = 40
 
@@ -52,7 +50,9 @@ class Onlookers:
         max_pixels: int,
         device: str = "auto",
     ) -> None:
-        viewers = load_viewers(models, max_pixels, device, study)
+        viewers = load_viewers(
+            models, Settings(max_pixels=max_pixels), device, study.frame_scale if study else None
+        )
         if stills:
             viewers = [viewer.for_stills() for viewer in viewers]
         self.needs_previous = any(viewer.needs_previous for viewer in viewers)
@@ -86,14 +86,6 @@ class Onlookers:
                 )
                 yield Glance(frame, image, gaze[rows], [maps[row] for row in rows])
             previous = image
-
-
-def load_viewers(
-    models: Sequence[str | Path], max_pixels: int, device: str, study: Study | None = None
-) -> list[Viewer]:
-    """The viewers that `score` makes of these entries."""
-    study, settings = study or Study("", (), {}, 1.0, ""), Settings(max_pixels=max_pixels)
-    return [viewer for entry in models for viewer in _viewers(entry, study, settings, device)]
 
 
 def _named(own: pd.DataFrame, heads: Sequence[str]) -> Iterator[int]:

@@ -34,12 +34,9 @@ class Parts:
                 np.arange(self.count) * min(FOLDS, self.count) // self.count
             )  # neighbours stay together
 
-    def measure(self, points: dict[str, NDArray]) -> Measure:
-        everyone, step = self.everyone, self.space.frame_step
-        clips = self.space.clips if self.split == "clips" else []
-        whole = {
-            clip.name: median_distances(points[clip.name], *scored_samples(clip, step)) for clip in clips
-        }
+    def measure(self, points: dict[str, NDArray], whole: dict[str, NDArray]) -> Measure:
+        """`whole` is what `HumanSpace.measure` gives for these points."""
+        everyone = self.everyone
 
         def measure(parts: NDArray[np.intp], people: NDArray[np.intp]) -> tuple[NDArray, NDArray]:
             distinct, places, repeats = np.unique(people, return_inverse=True, return_counts=True)

@@ -1,8 +1,6 @@
 """A whole scoring job: a study and models in, results out."""
 
 import logging
-import pkgutil
-import re
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict
 from pathlib import Path
@@ -11,16 +9,16 @@ from typing import Any
 import pandas as pd
 
 from vitgaze.errors import InputError
-from vitgaze.models.model import choose_device
 from vitgaze.results.results import Results, claim
 from vitgaze.results.tables import VIEWER
 from vitgaze.scoring.clustering import Clustering, cluster, in_families
 from vitgaze.scoring.controls import untrained_twins
+from vitgaze.scoring.entries import Entry, load_viewers
 from vitgaze.scoring.findings import Findings, compare
 from vitgaze.scoring.judging import judge
 from vitgaze.scoring.map_scores import MapScores
 from vitgaze.scoring.people import people_by_clip, people_overall
-from vitgaze.scoring.scores import describe, score_people, score_scanpaths
+from vitgaze.scoring.scores import describe, score_distances, score_people
 from vitgaze.scoring.settings import Extras, Settings
 from vitgaze.scoring.showings import Showings, ShowingSettings
 from vitgaze.scoring.space import fit_space
@@ -28,15 +26,10 @@ from vitgaze.scoring.targets import measure_targets
 from vitgaze.scoring.watch import watch
 from vitgaze.studies.load import load_study
 from vitgaze.studies.study import Study
-from vitgaze.viewers.catalogue import load_models
 from vitgaze.viewers.controls import Centre
-from vitgaze.viewers.gbvs import Gbvs
-from vitgaze.viewers.saliency import Saliency
 from vitgaze.viewers.viewer import Viewer
 
 log = logging.getLogger(__name__)
-
-Entry = str | Path | Viewer
 
 
 def score(
@@ -97,20 +90,21 @@ def analyse(
     )
     extras = Extras(untrained=untrained, bootstrap=bootstrap, map_metrics=map_metrics, cache=cache)
     study = study if isinstance(study, Study) else load_study(study)
-    entries = [models] if isinstance(models, str | Path | Viewer) else models
     space = fit_space(study, settings.frame_step)
     for note in space.notes:
         log.warning(note)
     showings = Showings(space, shown)
-    viewers = [viewer for entry in entries for viewer in _viewers(entry, study, settings, device)]
-    viewers.append(Centre())
+    viewers = [*load_viewers(models, settings, device, study.frame_scale), Centre()]
     _refuse_twins(viewers)
     showings.check(viewers)
 
     families, map_scores = in_families(viewers, clustering), MapScores(space) if extras.map_metrics else None
     watching = [*families, *(untrained_twins(viewers) if extras.untrained else [])]
     scanpaths = watch(space.clips, watching, settings.frame_step, progress, extras.cache, map_scores)
-    scores = pd.concat([score_people(space), score_scanpaths(space, scanpaths)], ignore_index=True)
+    distances = space.measure(scanpaths.points)
+    scores = pd.concat(
+        [score_people(space), score_distances(space, scanpaths.labels, distances)], ignore_index=True
+    )
     # The paper's analyses know nothing of the controls that have heads.
     of_controls = (scores["kind"] == "control") & scores["layer"].notna()
     by_clip = people_by_clip(space)
@@ -125,7 +119,7 @@ def analyse(
     cluster(findings, families, clustering)
     measure_targets(findings, space, scanpaths)
     showings.show(findings, viewers, progress)
-    judge(findings, space, scanpaths, scores, extras.bootstrap, progress)
+    judge(findings, space, scanpaths, distances, scores, extras.bootstrap, progress)
     if map_scores:
         findings.add_or_skip("map_metrics", map_scores.table(), "no model has maps.")
     for note in findings.notes:
@@ -136,19 +130,6 @@ def analyse(
         "skipped": findings.skipped,
     }
     return Results(findings.tables, manifest, scanpaths, pictures=findings.arrays)
-
-
-def _viewers(entry: Entry, study: Study, settings: Settings, device: str) -> list[Viewer]:
-    if isinstance(entry, Viewer):
-        return [entry]
-    if entry == "gbvs":
-        return [Gbvs()]
-    if isinstance(entry, str) and re.fullmatch(r"[\w.]{2,}:\w+", entry):
-        try:
-            return [Saliency(entry, pkgutil.resolve_name(entry))]
-        except (ImportError, AttributeError) as error:
-            raise InputError(f"Cannot import '{entry}': {error}. Is its folder on PYTHONPATH?") from error
-    return [settings.heads(model, study, choose_device(device)) for model in load_models(entry)]
 
 
 def _refuse_twins(viewers: Sequence[Viewer]) -> None:

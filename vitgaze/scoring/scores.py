@@ -7,12 +7,11 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from vitgaze.analysis.distance import median_distances
 from vitgaze.analysis.placement import place
 from vitgaze.results.scanpaths import Scanpaths
 from vitgaze.results.tables import as_scores
 from vitgaze.scoring.settings import Settings
-from vitgaze.scoring.space import HumanSpace, Subspace, scored_samples
+from vitgaze.scoring.space import HumanSpace, Subspace, to_people
 
 
 def score_people(space: HumanSpace) -> pd.DataFrame:
@@ -25,16 +24,16 @@ def score_people(space: HumanSpace) -> pd.DataFrame:
 
 
 def score_scanpaths(space: HumanSpace, scanpaths: Scanpaths) -> pd.DataFrame:
+    return score_distances(space, scanpaths.labels, space.measure(scanpaths.points))
+
+
+def score_distances(space: HumanSpace, labels: pd.DataFrame, by_clip: dict[str, NDArray]) -> pd.DataFrame:
     """Place each scanpath by itself, so that no score depends on what is scored beside it."""
-    by_clip = {
-        clip.name: median_distances(scanpaths.points[clip.name], *scored_samples(clip, space.frame_step))
-        for clip in space.clips
-    }
     tables = []
     for subspace in space.subspaces:
-        distances = subspace.distances_of(by_clip)
+        distances = to_people(by_clip, subspace.clips, subspace.participants, subspace.normalised)
         points, plane = place(subspace.points, distances), place(subspace.plane, distances)
-        tables.append(_rows(space, subspace, scanpaths.labels, points, plane))
+        tables.append(_rows(space, subspace, labels, points, plane))
     return pd.concat(tables, ignore_index=True)
 
 

@@ -7,7 +7,6 @@ from pydantic import NonNegativeInt, PositiveInt
 
 from vitgaze.checked import checked
 from vitgaze.models.model import Model
-from vitgaze.studies.study import Study
 from vitgaze.viewers.gaze_points import MAX_PIXELS
 from vitgaze.viewers.heads import Heads
 
@@ -20,9 +19,9 @@ class Settings:
     max_pixels: PositiveInt = MAX_PIXELS  # larger frames are shrunk to about this area
     precision: Literal["float32", "float16"] = "float32"
 
-    def heads(self, model: Model, study: Study, device: torch.device) -> Heads:
+    def heads(self, model: Model, frame_scale: float | None, device: torch.device) -> Heads:
         model.vit.to(device)
-        return Heads(model, self.max_pixels, study.frame_scale, self.precision)
+        return Heads(model, self.max_pixels, frame_scale, self.precision)
 
 
 @checked

@@ -57,9 +57,6 @@ class Subspace:
     def filled_share(self) -> float:
         return float(np.isnan(self.known).sum() / (self.known.size - len(self.known)))
 
-    def distances_of(self, by_clip: dict[str, NDArray]) -> NDArray[np.float64]:
-        return to_people(by_clip, self.clips, self.participants, self.normalised)
-
 
 @dataclass(frozen=True, eq=False)
 class HumanSpace:
@@ -72,6 +69,13 @@ class HumanSpace:
     def clips(self) -> list[Clip]:
         """The clips that count."""
         return [measured.clip for measured in self.subspaces[0].clips]
+
+    def measure(self, points: dict[str, NDArray]) -> dict[str, NDArray[np.float64]]:
+        """By clip: (scanpaths, frames, xy) → (scanpaths, viewers) distances in pixels."""
+        return {
+            clip.name: median_distances(points[clip.name], *scored_samples(clip, self.frame_step))
+            for clip in self.clips
+        }
 
 
 def scored_samples(clip: Clip, frame_step: int) -> tuple[NDArray[np.float32], NDArray[np.intp]]:

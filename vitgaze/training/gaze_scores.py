@@ -95,7 +95,7 @@ class GazeScores(Periodic):
             )
 
     def _watch(self, model: Model, clips: list[Clip], device: torch.device) -> Scanpaths:
-        viewers = [Centre(), self.settings.heads(model, self.space.study, device)]
+        viewers = [Centre(), self.settings.heads(model, self.space.study.frame_scale, device)]
         return watch(clips, viewers, self.settings.frame_step, progress=sys.stderr.isatty())
 
     def _record(self, scanpaths: Scanpaths, epoch: int) -> None:
