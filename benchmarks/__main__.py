@@ -2,34 +2,38 @@
 
 import argparse
 import platform
-from importlib import import_module
-from pathlib import Path
+import sys
+from concurrent.futures import ProcessPoolExecutor
+from multiprocessing import get_context
 
 import torch
 from joblib import cpu_count
 
+from benchmarks.timing import print_rows
 from vitgaze.models.model import choose_device
 
-NAMES = sorted(
-    file.stem for file in Path(__file__).parent.glob("[!_]*.py") if "def rows(" in file.read_text("utf-8")
-)
+FOR_CPU = ["gaze", "distances", "analyses", "training", "scale"]
+FOR_GPU = ["agreement", "gaze", "training"]
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(prog="python -m benchmarks")
-    parser.add_argument("names", nargs="*", default=NAMES, help=f"any of {', '.join(NAMES)}")
+    known = sorted({*FOR_CPU, *FOR_GPU})
+    parser.add_argument("names", nargs="*", help=f"any of {', '.join(known)}")
     parser.add_argument("--device", default="auto")
     args = parser.parse_args()
+    if unknown := set(args.names) - set(known):
+        parser.error(f"{', '.join(unknown)} is not one of {', '.join(known)}")
     device = choose_device(args.device)
-    hardware = torch.cuda.get_device_name(device) if device.type == "cuda" else platform.machine()
+    gpu = device.type == "cuda"
+    hardware = torch.cuda.get_device_name(device) if gpu else platform.machine()
     print(f"{hardware}, {cpu_count()} cores, torch {torch.__version__}\n")
-    print("| Path | Unit | vitgaze | Baseline | Its rate | Ratio | Target |\n|---|---|---|---|---|---|---|")
-    for name in args.names:
-        for row in import_module(f"benchmarks.{name}").rows(device):
-            ratio = row.ours / row.baseline
-            target = f"{row.target:g}×{'' if ratio >= row.target else ', missed'}" if row.target else ""
-            rates = f"{row.ours:.4g} | {row.baseline_name} | {row.baseline:.4g}"
-            print(f"| {row.path} | {row.unit} | {rates} | {ratio:.2f}× | {target} |", flush=True)
+    print("| Path | vitgaze | Baseline | Ratio | Target |\n|---|---|---|---|---|", flush=True)
+    # A process each, because what ran before changes how fast memory is handed out.
+    with ProcessPoolExecutor(1, get_context("spawn"), max_tasks_per_child=1) as pool:
+        for name in args.names or (FOR_GPU if gpu else FOR_CPU):
+            if not pool.submit(print_rows, name, device).result() and name == "agreement":
+                sys.exit("The fast paths do not compute the same as plain float32.")
 
 
 if __name__ == "__main__":

@@ -1,6 +1,6 @@
-"""Do the fast paths compute the same as plain float32 on the CPU? `python -m benchmarks.agreement`."""
+"""Do the fast paths compute the same as plain float32 on the CPU?"""
 
-import sys
+from collections.abc import Iterator
 from copy import deepcopy
 from typing import Any
 
@@ -8,15 +8,17 @@ import numpy as np
 import torch
 from lightning import Callback, Trainer
 
+from benchmarks import literal
 from benchmarks.pictures import picture
 from benchmarks.recipes import build, hardware_for, prepare
+from benchmarks.timing import Row
 from vitgaze.models.backbone import Architecture, Backbone
-from vitgaze.models.model import Model, choose_device
+from vitgaze.models.model import Model, normalise
 from vitgaze.training.plan import Plan
 from vitgaze.viewers.heads import Heads
 from vitgaze.viewers.viewer import Frames
 
-CPU = torch.device("cpu")
+CPU, ERROR = torch.device("cpu"), "largest relative error"
 SMALL = Architecture(depth=2, width=64, heads=1, patch_size=16, image_size=64)
 # Without drop path and erasing, whose random draws differ between devices.
 RECIPES = {
@@ -47,30 +49,24 @@ def loss_curve(
     return np.array(losses.values)
 
 
-def loss_errors(device: torch.device, compiled: bool) -> list[tuple[str, float, float]]:
-    """What is compared, its largest relative error, and the limit."""
-    errors = []
+def loss_errors(device: torch.device, compiled: bool) -> Iterator[Row]:
     for name in RECIPES:
         plain = loss_curve(name, CPU, "32-true", False)
         for precision, compiles, limit in [("32-true", False, 1e-3), ("bf16-mixed", compiled, 1e-2)]:
             error = np.abs(loss_curve(name, device, precision, compiles) / plain - 1).max()
-            errors.append((f"{name} losses, {precision}{', compiled' * compiles}", error, limit))
-    return errors
+            yield Row(f"{name} losses, {precision}{', compiled' * compiles}", ERROR, error, at_most=limit)
 
 
-def attention_errors(device: torch.device, size: tuple[int, int]) -> list[tuple[str, float, float]]:
+def attention_errors(device: torch.device, size: tuple[int, int]) -> Iterator[Row]:
     torch.manual_seed(0)
     vit, frames = Backbone(Architecture()).eval(), Frames([picture(*size, seed) for seed in range(2)])
-    plain, errors = Heads(Model(vit)).attention(frames), []
+    plain = literal.attention(vit, normalise(torch.from_numpy(frames.resized(size)).movedim(-1, 1)))
     for precision, limit in [("float32", 1e-4), ("float16", 1e-2)]:
         maps = Heads(Model(deepcopy(vit).to(device)), precision=precision).attention(frames).cpu()
-        errors.append((f"attention, {precision}", (maps / plain - 1).abs().max().item(), limit))
-    return errors
+        error = (maps / plain.flatten(1, 2) - 1).abs().max().item()
+        yield Row(f"Attention, {precision}", ERROR, error, at_most=limit)
 
 
-if __name__ == "__main__":
-    chosen = choose_device()
-    results = attention_errors(chosen, (720, 480)) + loss_errors(chosen, compiled=True)
-    for what, found, most in results:
-        print(f"{what} on {chosen}: largest relative error {found:.1e}, limit {most:.0e}")
-    sys.exit(not all(found <= most for _, found, most in results))
+def rows(device: torch.device) -> Iterator[Row]:
+    yield from attention_errors(device, (720, 480) if device.type == "cuda" else (96, 64))
+    yield from loss_errors(device, compiled=True)

@@ -31,5 +31,5 @@ def rows(device: torch.device) -> Iterator[Row]:
 
     data = np.random.default_rng(0).normal(size=(144, 128))
     distances = cdist(data, data, "cosine")
-    votes = per_second(lambda: vote_on_clusters(data, distances))
-    yield Row("Cluster vote, 144 × 128", "votes/s", votes, "one a second", 1, 1)
+    seconds = 1 / per_second(lambda: vote_on_clusters(data, distances))
+    yield Row("Cluster vote, 144 heads", "s", seconds, at_most=1)

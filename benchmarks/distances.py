@@ -7,6 +7,7 @@ import torch
 from scipy.spatial.distance import cdist
 
 from benchmarks import literal
+from benchmarks.studies import scanpaths, scene
 from benchmarks.timing import Row, per_second
 from vitgaze.analysis.distance import median_distances
 from vitgaze.analysis.mds import metric_mds
@@ -15,18 +16,10 @@ from vitgaze.analysis.placement import place
 PEOPLE, HEADS, SAMPLES = 104, 2000, 3883
 
 
-def scanpaths(count: int, spread: float, scene: np.ndarray, rng: np.random.Generator) -> np.ndarray:
-    """Fixations of 300 ms, scattered about what the scene offers."""
-    offsets = rng.normal(size=(count, SAMPLES // 15 + 1, 2)).repeat(15, axis=1)[:, :SAMPLES]
-    return scene + (offsets + rng.normal(0, 0.5, (count, 1, 2))) * spread * rng.lognormal(
-        0, 0.4, (count, 1, 1)
-    )
-
-
 def rows(device: torch.device) -> Iterator[Row]:
     rng = np.random.default_rng(0)
-    scene = rng.uniform(100, 600, (SAMPLES // 60 + 1, 2)).repeat(60, axis=0)[:SAMPLES]
-    people, heads = scanpaths(PEOPLE, 40, scene, rng), scanpaths(HEADS, 120, scene, rng)
+    shown = scene(SAMPLES, rng)
+    people, heads = scanpaths(PEOPLE, 40, shown, rng), scanpaths(HEADS, 120, shown, rng)
     people[rng.random((PEOPLE, SAMPLES)) < 0.1] = np.nan
 
     distances = median_distances(heads, people)

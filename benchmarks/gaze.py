@@ -1,6 +1,6 @@
 """From decoded frames to the 72 gaze points of ViT-S/16."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 
 import timm
 import torch
@@ -14,26 +14,44 @@ from vitgaze.viewers.heads import Heads
 from vitgaze.viewers.viewer import Frames
 
 
+def frame_flop(vit: Backbone, width: int, height: int) -> float:
+    """In the matrix products of the patches and of all blocks but the last, which costs almost nothing."""
+    shape = vit.architecture
+    tokens = 1 + width * height // shape.patch_size**2
+    block = 12 * shape.width + 2 * tokens
+    return 2 * tokens * shape.width * (3 * shape.patch_size**2 + (shape.depth - 1) * block)
+
+
 def rows(device: torch.device) -> Iterator[Row]:
     gpu = device.type == "cuda"
-    (width, height), count = ((720, 480), 48) if gpu else ((688, 384), 2)
+    (width, height), count = ((720, 480), 48) if gpu else ((688, 384), 4 * torch.get_num_threads())
     images = [picture(width, height, seed) for seed in range(count)]
-    model = Model(Backbone(Architecture()).to(device).eval(), {"name": "random"})
+    vit = Backbone(Architecture()).to(device).eval()
     plain = timm.create_model("vit_small_patch16_224", img_size=(height, width)).to(device).eval()
 
-    def one_by_one(look: torch.nn.Module) -> float:
+    def one_by_one(look: Callable) -> float:
         def work() -> None:
-            for image in images[:8]:
+            for image in images[:4]:
                 with torch.inference_mode():
                     look(normalise(torch.from_numpy(image).to(device).permute(2, 0, 1)[None])).cpu()
 
-        return per_second(work, len(images[:8]))
+        return per_second(work, 4)
 
-    baseline = one_by_one(lambda image: literal.gaze(model.vit, image))
+    baseline = one_by_one(lambda image: literal.gaze(vit, image))
     for precision in ("float32", "float16") if gpu else ("float32",):
-        heads = Heads(model, precision=precision)
-        ours = per_second(lambda heads=heads: heads.look(Frames(images)), count, repeats=7)
-        path = f"Frame → gaze, {width} × {height}, {precision}"
+        heads = Heads(Model(vit, {"name": "random"}), precision=precision)
+        ours = per_second(lambda heads=heads: heads.look(Frames(images)), count, repeats=5)
+        path = f"Frame → 72 gaze points, {width} × {height}, {precision}"
         yield Row(path, "frames/s", ours, "literal", baseline, None if gpu else 7)
-    if not gpu:
-        yield Row(path, "frames/s", ours, "one timm forward pass", one_by_one(plain), 1)
+    if gpu:
+        yield Row(path, "frames/s", ours, at_least=1500)
+        return
+    yield Row("The same", "frames/s", ours, "one timm forward pass", one_by_one(plain), 1)
+    square = torch.randn(2048, 2048)
+    limit = (
+        per_second(lambda: square @ square, repeats=15)
+        * 2
+        * len(square) ** 3
+        / frame_flop(vit, width, height)
+    )
+    yield Row("The same", "frames/s", ours, "its arithmetic at the best rate of a matrix product", limit)

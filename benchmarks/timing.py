@@ -1,9 +1,11 @@
 """Timing, and the rows of the table."""
 
+import math
 import statistics
 import time
 from collections.abc import Callable
 from dataclasses import dataclass
+from importlib import import_module
 
 import torch
 
@@ -11,11 +13,38 @@ import torch
 @dataclass(frozen=True)
 class Row:
     path: str
-    unit: str  # of the two rates; more is faster
+    unit: str
     ours: float
-    baseline_name: str
-    baseline: float
-    target: float | None = None  # the least ratio wanted
+    baseline_name: str = ""
+    baseline: float | None = None
+    # The target is for the ratio where there is a baseline, else for our own figure.
+    at_least: float | None = None
+    at_most: float | None = None
+
+    @property
+    def met(self) -> bool:
+        value = self.ours / (self.baseline or 1)
+        return (self.at_least or 0) <= value <= (self.at_most or math.inf)
+
+    def __str__(self) -> str:
+        sign, target = ("≥", self.at_least) if self.at_least else ("≤", self.at_most)
+        cells = [
+            self.path,
+            f"{self.ours:.4g} {self.unit}",
+            f"{self.baseline_name}, {self.baseline:.4g}" if self.baseline else "",
+            f"{self.ours / self.baseline:.2f}×" if self.baseline else "",
+            f"{sign} {target:g}{'×' * bool(self.baseline)}{', missed' * (not self.met)}" if target else "",
+        ]
+        return f"| {' | '.join(cells)} |"
+
+
+def print_rows(benchmark: str, device: torch.device) -> bool:
+    """Returns whether every target was met."""
+    met = True
+    for row in import_module(f"benchmarks.{benchmark}").rows(device):
+        print(row, flush=True)
+        met &= row.met
+    return met
 
 
 def now() -> float:

@@ -129,10 +129,8 @@ def test_accumulation_equals_one_large_batch(tmp_path, train, method):
 
 def test_the_mixed_precision_path_follows_float32():
     cpu = torch.device("cpu")
-    for what, error, limit in agreement.loss_errors(cpu, compiled=False) + agreement.attention_errors(
-        cpu, (48, 32)
-    ):
-        assert error <= limit, what
+    rows = [*agreement.loss_errors(cpu, compiled=False), *agreement.attention_errors(cpu, (48, 32))]
+    assert [str(row) for row in rows if not row.met] == []
 
 
 @pytest.mark.filterwarnings("ignore::DeprecationWarning:torch", "ignore:.*not a leaf Tensor:UserWarning")
