@@ -4,12 +4,14 @@ from collections.abc import Callable, Iterator
 
 import timm
 import torch
+import torch.nn.functional as F
 
 from benchmarks import literal
 from benchmarks.pictures import picture
 from benchmarks.timing import Row, per_second
 from vitgaze.models.backbone import Architecture, Backbone
 from vitgaze.models.model import Model, normalise
+from vitgaze.models.products import fast_products
 from vitgaze.viewers.heads import Heads
 from vitgaze.viewers.viewer import Frames
 
@@ -48,10 +50,7 @@ def rows(device: torch.device) -> Iterator[Row]:
         return
     yield Row("The same", "frames/s", ours, "one timm forward pass", one_by_one(plain), 1)
     square = torch.randn(2048, 2048)
-    limit = (
-        per_second(lambda: square @ square, repeats=15)
-        * 2
-        * len(square) ** 3
-        / frame_flop(vit, width, height)
-    )
-    yield Row("The same", "frames/s", ours, "its arithmetic at the best rate of a matrix product", limit)
+    with fast_products(device):
+        flops = per_second(lambda: F.linear(square, square), 2 * len(square) ** 3, repeats=15)
+    limit = flops / frame_flop(vit, width, height)
+    yield Row("The same", "frames/s", ours, "its arithmetic at the rate of one large matrix product", limit)

@@ -2,6 +2,7 @@
 
 import argparse
 import logging
+import os
 import sys
 from collections.abc import Callable
 from importlib import import_module
@@ -80,6 +81,9 @@ def guarded(job: Callable[[], int | None]) -> int:
 def _dispatch(args: argparse.Namespace) -> int | None:
     if args.multirun and args.command != "train":
         raise InputError("Only `train` sweeps. To score several models, list them: 'models=[a,b]'.")
+    if args.command == "train":
+        # Before PyTorch loads. Without huge pages, page faults take a quarter of a step on a CPU.
+        os.environ.setdefault("THP_MEM_ALLOC_ENABLE", "1")
     with hydra_for(args.command, args.overrides, args.config_dir, args.multirun) as overrides:
         if args.command == "train" and not args.cfg:
             from vitgaze.commands import sweep

@@ -12,6 +12,7 @@ from torch.overrides import TorchFunctionMode
 
 from vitgaze.errors import InputError
 from vitgaze.models.backbone import Backbone
+from vitgaze.models.products import fast_products
 
 
 class _AllLayersSeen(Exception):
@@ -57,7 +58,7 @@ def class_attention(vit: VisionTransformer, images: Tensor) -> Tensor:
     """
     for block in vit.blocks:
         block.attn.fused_attn = True  # timm's unfused path, chosen by an environment variable, shows nothing
-    with _ClassTokenRows(vit) as watcher, suppress(_AllLayersSeen):
+    with fast_products(images.device), _ClassTokenRows(vit) as watcher, suppress(_AllLayersSeen):
         vit(images)
     if len(watcher.rows) != len(vit.blocks):
         raise InputError(

@@ -63,7 +63,9 @@ def _attention(block: Block, x: Tensor, shapes: Shapes) -> Tensor:
 
 
 def _mlp(block: Block, x: Tensor, shapes: Shapes) -> Tensor:
-    return block.mlp(block.norm2(x))
+    hidden = block.mlp.fc1(block.norm2(x))
+    # In place where no gradient needs it: a second buffer this large is paged in afresh for every block.
+    return block.mlp.fc2(F.gelu(hidden) if hidden.requires_grad else torch.ops.aten.gelu_(hidden))
 
 
 def _add(branch: Branch, block: Block, x: Tensor, shapes: Shapes, scale: Tensor | None) -> Tensor:

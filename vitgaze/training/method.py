@@ -12,6 +12,7 @@ from torch import Tensor
 
 from vitgaze.models.backbone import Architecture, Backbone
 from vitgaze.models.model import normalise
+from vitgaze.models.products import fast_products
 from vitgaze.training.batches import Augmentation, Batch
 from vitgaze.training.plan import Plan
 from vitgaze.training.randomness import reseed
@@ -104,7 +105,8 @@ class Method(LightningModule):
             views = self.finish_views(batch.views)
             local = isinstance(strategy, ParallelStrategy) and batch is not batches[-1]
             with strategy.block_backward_sync() if local else nullcontext():  # type: ignore[attr-defined]
-                values = self.loss(batch._replace(views=views))
+                with fast_products(self.device):
+                    values = self.loss(batch._replace(views=views))
                 self.manual_backward(values["loss"] / len(batches))
             means = {
                 name: means.get(name, 0) + value.detach() / len(batches) for name, value in values.items()

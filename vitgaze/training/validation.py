@@ -12,6 +12,7 @@ from lightning import Trainer
 from torch import Tensor
 
 from vitgaze.models.model import normalise
+from vitgaze.models.products import fast_products
 from vitgaze.results.run_folder import RunFolder
 from vitgaze.results.tables import read_table, write_table
 from vitgaze.training.batches import Views
@@ -103,7 +104,7 @@ class Validation(Periodic):
         wanted = np.split(rows, range(size, len(rows), size))[trainer.global_rank :: trainer.world_size]
         views = Views(images, CentralView(backbone.architecture.image_size), self.run.unreadable)
         parts = []
-        with trainer.precision_plugin.forward_context(), torch.inference_mode():
+        with trainer.precision_plugin.forward_context(), fast_products(device), torch.inference_mode():
             for asked, batch in zip(wanted, views.load(wanted, workers, device), strict=True):
                 features = backbone(normalise(batch.views[0].to(device, non_blocking=True).movedim(-1, -3)))
                 own = torch.from_numpy(batch.indices == asked[:, 0])  # a stand-in must not count twice

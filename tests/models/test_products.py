@@ -1,0 +1,99 @@
+import numpy as np
+import pytest
+import timm
+import torch
+import torch.nn.functional as F
+
+from benchmarks import agreement, literal
+from vitgaze.models import products
+from vitgaze.models.attention import class_attention
+from vitgaze.models.backbone import Architecture, Backbone
+
+pytestmark = pytest.mark.skipif(not torch.backends.mkldnn.is_available(), reason="PyTorch has no oneDNN")
+CPU = torch.device("cpu")
+
+
+@pytest.fixture
+def calls(monkeypatch):
+    """Sends every product through oneDNN, whatever its size and the processor, and lists them."""
+    made, linear = [], products._linear
+    monkeypatch.setattr(products, "_mkl_is_slow", lambda: True)
+    monkeypatch.setattr(products, "FEWEST_MULTIPLICATIONS", 1)
+    monkeypatch.setattr(products, "FEWEST_TOKENS", 2)
+    monkeypatch.setattr(products, "QUERIES_AT_ONCE", 7)
+    monkeypatch.setattr(products, "_linear", lambda *args: made.append(args[0].shape) or linear(*args))
+    return made
+
+
+def laid_out_somehow(rng, *shape):
+    """Dense, transposed, or every second number of something larger."""
+    values = torch.randn(*shape, 2)[..., 0]
+    return [values, values.contiguous(), values.movedim(0, -1).contiguous().movedim(-1, 0)][rng.integers(3)]
+
+
+def test_linear_layers_keep_their_values_and_gradients_in_any_layout(calls):
+    rng = np.random.default_rng(0)
+    torch.manual_seed(0)
+    for _ in range(300):
+        *rows, inputs, outputs = rng.choice([1, 2, 5, 33], rng.integers(2, 5)).tolist()
+        shapes = [(*rows, inputs), (outputs, inputs), (outputs,)][: rng.integers(2, 4)]
+        operands = [laid_out_somehow(rng, *shape).requires_grad_() for shape in shapes]
+        upstream = laid_out_somehow(rng, *rows, outputs)
+        calls.clear()
+        with products.fast_products(CPU):
+            fast = F.linear(*operands)
+        ours, theirs = (
+            [out, *torch.autograd.grad(out, operands, upstream)] for out in (fast, F.linear(*operands))
+        )
+        assert calls
+        torch.testing.assert_close(ours, theirs, atol=2e-4, rtol=1e-4)
+
+
+@pytest.mark.parametrize(
+    "options",
+    [
+        {},
+        {"dropout_p": 0.0, "attn_mask": None},
+        {"scale": 2.0},
+        {"is_causal": True},
+        {"attn_mask": torch.eye(23)},
+    ],
+)
+def test_attention_is_pytorchs_with_any_options(calls, options):
+    torch.manual_seed(0)
+    operands = 3 * torch.randn(2, 23, 3, 4, 8).permute(2, 0, 3, 1, 4)
+    with torch.no_grad(), products.fast_products(CPU):
+        fast = F.scaled_dot_product_attention(*operands, **options)
+    torch.testing.assert_close(
+        fast, F.scaled_dot_product_attention(*operands, **options), atol=1e-4, rtol=1e-4
+    )
+    assert bool(calls) == (not options or "dropout_p" in options)
+
+
+def test_mixed_precision_is_left_to_pytorch(calls):
+    with torch.autocast("cpu", torch.bfloat16), products.fast_products(CPU):
+        assert F.linear(torch.ones(2, 3), torch.ones(4, 3)).dtype == torch.bfloat16
+    assert not calls
+
+
+def test_class_attention_is_unchanged_for_our_networks_and_timms(calls):
+    torch.manual_seed(0)
+    architecture, images = Architecture(3, 24, 2, 8, 32), torch.randn(2, 3, 32, 32)
+    ours = Backbone(architecture).eval()
+    for parameter in ours.parameters():
+        parameter.data.add_(torch.randn_like(parameter), alpha=0.2)
+    theirs = timm.create_model("vit_small_patch16_224", num_classes=0, **architecture.timm_arguments())
+    theirs.load_state_dict(ours.state_dict())
+    for vit in (ours, theirs.eval()):
+        calls.clear()
+        torch.testing.assert_close(class_attention(vit, images), literal.attention(ours, images))
+        assert (6, 12) in calls  # a piece of one head's queries
+
+
+@pytest.mark.parametrize("method", ["dino", "supervised"])
+def test_training_follows_the_same_losses(calls, monkeypatch, method):
+    fast = agreement.loss_curve(method, CPU, "32-true", compiled=False, drop_path=0.2)
+    assert calls
+    monkeypatch.setattr(products, "_mkl_is_slow", lambda: False)
+    plain = agreement.loss_curve(method, CPU, "32-true", compiled=False, drop_path=0.2)
+    np.testing.assert_allclose(fast, plain, rtol=1e-4)

@@ -1,0 +1,107 @@
+"""Matrix products at a processor's full rate.
+
+PyTorch multiplies float32 with MKL, which leaves AVX-512 unused on AMD's processors. oneDNN, which PyTorch
+also ships, uses it and is twice as fast there.
+"""
+
+import math
+from collections.abc import Callable
+from contextlib import AbstractContextManager, nullcontext
+from functools import cache
+from typing import Any
+
+import torch
+import torch.nn.functional as F
+from torch import Tensor
+from torch.autograd.function import once_differentiable
+from torch.overrides import TorchFunctionMode
+
+# Below these, calling oneDNN costs more than it saves.
+FEWEST_MULTIPLICATIONS, FEWEST_TOKENS = 2**22, 384
+QUERIES_AT_ONCE = 256  # so that their logits stay in the cache
+
+
+def fast_products(device: torch.device) -> AbstractContextManager:
+    """Within it, this thread's linear layers and attention take the faster library. Only rounding differs."""
+    return _ThroughOneDnn() if device.type == "cpu" and _mkl_is_slow() else nullcontext()
+
+
+@cache
+def _mkl_is_slow() -> bool:
+    amd = "AMD" in torch.cpu.get_capabilities().get("cpu_name", "")
+    return (
+        amd and torch.backends.cpu.get_cpu_capability() == "AVX512" and torch.backends.mkldnn.is_available()
+    )
+
+
+class _ThroughOneDnn(TorchFunctionMode):
+    def __torch_function__(self, func: Callable, types: Any, args: tuple = (), kwargs: Any = None) -> Any:
+        kwargs = kwargs or {}
+        if func is F.linear and not kwargs and _plain_float32(args[0]):
+            x, weight, bias = (*args, None)[:3]
+            if weight.ndim == 2 and x.numel() * len(weight) >= FEWEST_MULTIPLICATIONS:
+                return _Linear.apply(x, weight, bias)
+        if func is F.scaled_dot_product_attention and len(args) == 3 and _plain_float32(args[0]):
+            query, keys, values = args
+            # Options that are off come as None, 0 or False.
+            options = any(isinstance(option, Tensor) or option for option in kwargs.values())
+            plain = query.ndim == 4 and query.shape == keys.shape == values.shape and not options
+            if plain and query.shape[2] >= FEWEST_TOKENS and not torch.is_grad_enabled():
+                return _attention(query, keys, values)
+        return func(*args, **kwargs)
+
+
+def _plain_float32(x: Tensor) -> bool:
+    return x.dtype == torch.float32 and not (
+        torch.is_autocast_enabled("cpu") or torch.compiler.is_compiling()
+    )
+
+
+def _linear(x: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor:
+    # The operator is the one that torch.compile emits. It takes dense operands on trust.
+    weight = weight if weight.T.is_contiguous() else weight.contiguous()
+    bias = None if bias is None else bias.expand(len(weight)).contiguous()
+    return torch.ops.mkldnn._linear_pointwise(x.contiguous(), weight, bias, "none", [], "")
+
+
+class _Linear(torch.autograd.Function):
+    @staticmethod
+    def forward(context: Any, x: Tensor, weight: Tensor, bias: Tensor | None) -> Tensor:
+        context.save_for_backward(x, weight)
+        return _linear(x, weight, bias)
+
+    @staticmethod
+    @once_differentiable
+    def backward(context: Any, gradient: Tensor) -> tuple[Tensor | None, ...]:
+        x, weight = context.saved_tensors
+        for_x, for_weight, for_bias = context.needs_input_grad
+        rows = gradient.reshape(-1, len(weight)).contiguous()
+        return (
+            _linear(rows, weight.T).view(x.shape) if for_x else None,
+            _summed_products(rows, x.reshape(len(rows), -1)) if for_weight else None,
+            rows.sum(0) if for_bias else None,
+        )
+
+
+def _summed_products(left: Tensor, right: Tensor) -> Tensor:
+    """leftᵀ right. oneDNN copies its first operand into row order, so the smaller copy is chosen."""
+    rows, wide, narrow = len(left), left.shape[1], right.shape[1]
+    if (rows + wide) * narrow < rows * wide:
+        return _linear(right.T, left.T).T.contiguous()
+    return _linear(left.T, right.T)
+
+
+def _attention(query: Tensor, keys: Tensor, values: Tensor) -> Tensor:
+    """Each is (images, heads, tokens, channels)."""
+    images, heads, tokens, channels = query.shape
+    mixed = query.new_empty(images, tokens, heads, channels).transpose(1, 2)
+    pieces = math.ceil(tokens / QUERIES_AT_ONCE)
+    for image in range(images):
+        for head in range(heads):
+            own_keys, own_values = keys[image, head] * channels**-0.5, values[image, head].contiguous().T
+            for some, slot in zip(
+                query[image, head].chunk(pieces), mixed[image, head].chunk(pieces), strict=True
+            ):
+                logits = _linear(some, own_keys)
+                slot.copy_(_linear(torch.softmax(logits, -1, out=logits), own_values))
+    return mixed
