@@ -26,9 +26,9 @@ def encode(path, codec="libx264", stamps=STEADY, size=(128, 96), noise=False, op
     rng = np.random.default_rng(0)
     with av.open(path, "w", options=options) as container:
         stream = container.add_stream(codec, 25, {"g": "12", "bf": "2"})
-        stream.width, stream.height = size
-        stream.pix_fmt = "yuv444p" if size[0] % 2 else "yuv420p"
-        stream.time_base = stream.codec_context.time_base = tick
+        stream.cctx.width, stream.cctx.height = size
+        stream.cctx.pix_fmt = "yuv444p" if size[0] % 2 else "yuv420p"
+        stream.time_base = stream.cctx.time_base = tick
         if prepare:
             prepare(stream)
         for number, stamp in enumerate(stamps):
@@ -85,7 +85,7 @@ def test_odd_sizes(tmp_path, size):
 def test_rotation_and_wide_pixels_are_shown_as_displayed(tmp_path, suffix, turns, aspect):
     def prepare(stream):
         stream.set_display_rotation(90 * turns)  # anticlockwise
-        stream.codec_context.sample_aspect_ratio = Fraction(aspect)
+        stream.cctx.sample_aspect_ratio = Fraction(aspect)
 
     clip = open_video(encode(tmp_path / f"v.{suffix}", stamps=STEADY[:8], prepare=prepare))
     (frame,) = clip.frames([5])
@@ -105,6 +105,17 @@ def test_a_truncated_video_is_refused(tmp_path, suffix, codec):
         whole.write_bytes(content[:length])
         with pytest.raises(InputError, match=f"v.{suffix}"):
             open_video(whole)
+
+
+@pytest.mark.parametrize(("suffix", "codec"), [("avi", "mpeg4"), ("mkv", "libx264")])
+def test_tags_that_are_not_utf8_do_no_harm(tmp_path, suffix, codec):
+    def tag(stream):
+        stream.metadata["title"] = stream.container.metadata["title"] = "Caf#?#"
+
+    path = encode(tmp_path / f"v.{suffix}", codec, prepare=tag)
+    assert b"#?#" in path.read_bytes()
+    path.write_bytes(path.read_bytes().replace(b"#?#", "ééé".encode("latin-1")))
+    assert numbers(open_video(path)) == list(range(40))
 
 
 def test_audio_and_av1_are_refused_by_name(tmp_path):

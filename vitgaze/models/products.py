@@ -38,9 +38,9 @@ class _ThroughOneDnn(TorchFunctionMode):
     def __torch_function__(self, func: Callable, types: Any, args: tuple = (), kwargs: Any = None) -> Any:
         kwargs = kwargs or {}
         if func is F.linear and not kwargs and _plain_float32(args[0]):
-            x, weight, bias = (*args, None)[:3]
+            x, weight = args[:2]
             if weight.ndim == 2 and x.numel() * len(weight) >= FEWEST_MULTIPLICATIONS:
-                return _Linear.apply(x, weight, bias)
+                return _Linear.apply(x, weight, args[2] if len(args) > 2 else None)
         if func is F.scaled_dot_product_attention and len(args) == 3 and _plain_float32(args[0]):
             query, keys, values = args
             # Options that are off come as None, 0 or False.

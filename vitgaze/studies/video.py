@@ -100,11 +100,11 @@ def open_video(path: Path) -> Video:
 def _measure(path: Path) -> tuple[tuple[int, int], list[float]]:
     """The displayed size, and the start of every frame followed by the end of the last."""
     try:
-        with av.open(path.resolve(), metadata_errors="replace") as container:
+        with av.open(path.resolve()) as container:
             _check_packets(container, path)
-        with av.open(path.resolve(), metadata_errors="replace") as container:
+        with av.open(path.resolve()) as container:
             stream = container.streams.video[0]
-            stream.thread_type = "AUTO"
+            stream.cctx.thread_type = "AUTO"
             starts: list[int] = []
             sizes, length = set(), 0
             for frame in container.decode(stream):
@@ -112,14 +112,14 @@ def _measure(path: Path) -> tuple[tuple[int, int], list[float]]:
                     raise InputError(f"Frame {len(starts)} of {path} is damaged or has no timestamp.")
                 if not starts:
                     _check_rotation(container, frame, path)
-                    size = _displayed_size(frame, stream.sample_aspect_ratio or Fraction(1))
+                    size = _displayed_size(frame, stream.sample_aspect_ratio)
                 starts.append(frame.pts)
                 sizes.add((frame.width, frame.height))
                 length = frame.duration
             tick, rate = stream.time_base, stream.average_rate
     except av.FFmpegError as error:
         raise InputError(f"{path} is empty, cut short or not a video: {error.strerror}.") from None
-    if not starts or tick is None:
+    if not starts or not tick:
         raise InputError(f"{path} holds no frame that can be decoded.")
     if len(sizes) > 1:
         raise InputError(f"The frames of {path} change size. {_convert(path)}")
@@ -137,10 +137,14 @@ def _check_packets(container: av.container.InputContainer, path: Path) -> None:
     ):
         raise InputError(f"{path} has no video stream.")
     stream = container.streams.video[0]
-    if stream.codec_context is None or stream.codec_context.codec.canonical_name == "av1":
+    if stream.cctx is None or stream.cctx.codec.canonical_name == "av1":
         raise InputError(f"{path} is in AV1 or another codec that decord cannot read. {_convert(path)}")
     promised = (container.duration or 0) / av.time_base
-    if stream.width * stream.height > MAX_PIXELS or stream.frames > MAX_FRAMES or promised > MAX_SECONDS:
+    if (
+        stream.cctx.width * stream.cctx.height > MAX_PIXELS
+        or stream.frames > MAX_FRAMES
+        or promised > MAX_SECONDS
+    ):
         raise InputError(
             f"{path} is too large: a clip may have {MAX_PIXELS:,} pixels a frame, {MAX_FRAMES:,} frames "
             f"and {MAX_SECONDS // 3600} hours."
@@ -168,8 +172,8 @@ def _check_rotation(container: av.container.InputContainer, frame: av.VideoFrame
         )
 
 
-def _displayed_size(frame: av.VideoFrame, pixel_aspect: Fraction) -> tuple[int, int]:
-    width = round(frame.width * pixel_aspect)
+def _displayed_size(frame: av.VideoFrame, pixel_aspect: av.AVRational) -> tuple[int, int]:
+    width = round(frame.width * pixel_aspect) if pixel_aspect else frame.width
     return (frame.height, width) if round(frame.rotation / 90) % 2 else (width, frame.height)
 
 
@@ -184,6 +188,6 @@ def write_video(path: Path, frames: Iterable[NDArray[np.uint8]], frame_rate: flo
         stream = container.add_stream("libx264", Fraction(frame_rate).limit_denominator(1001), {"crf": "15"})
         for index, frame in enumerate(frames):
             if index == 0:
-                stream.height, stream.width = frame.shape[:2]
+                stream.cctx.height, stream.cctx.width = frame.shape[:2]
             container.mux(stream.encode(av.VideoFrame.from_ndarray(frame, format="rgb24")))
         container.mux(stream.encode())
