@@ -3,6 +3,7 @@
 import math
 import statistics
 import time
+import warnings
 from collections.abc import Callable
 from dataclasses import dataclass
 from importlib import import_module
@@ -40,6 +41,7 @@ class Row:
 
 def print_rows(benchmark: str, device: torch.device) -> bool:
     """Returns whether every target was met."""
+    warnings.simplefilter("ignore")  # the libraries' notices would break the table
     met = True
     for row in import_module(f"benchmarks.{benchmark}").rows(device):
         print(row, flush=True)

@@ -15,10 +15,18 @@ from torchvision.datasets import ImageFolder
 from benchmarks import peers
 from benchmarks.pictures import jpeg_folder
 from benchmarks.recipes import build, hardware_for, prepare
-from benchmarks.timing import Row, Stopwatch, per_second
-from vitgaze.models.backbone import Architecture
+from benchmarks.studies import study
+from benchmarks.timing import Row, Stopwatch, now, per_second
+from vitgaze.models.backbone import Architecture, Backbone
+from vitgaze.models.model import Model
+from vitgaze.scoring.controls import score_shifted
+from vitgaze.scoring.scores import score_scanpaths
+from vitgaze.scoring.space import fit_space
+from vitgaze.scoring.watch import watch
+from vitgaze.studies.load import load_study
 from vitgaze.training.images import read_image_set
 from vitgaze.training.plan import Plan
+from vitgaze.viewers.heads import Heads
 
 IMAGENET = 1_281_167
 
@@ -32,7 +40,7 @@ class Timed(Callback):
 
 
 def stopwatch(from_files: bool, device: torch.device) -> Stopwatch:
-    return Stopwatch(8, 15) if from_files else Stopwatch(1, 4 if device.type == "cuda" else 15)
+    return Stopwatch(8, 15) if from_files else Stopwatch(1, 4 if device.type == "cuda" else 25)
 
 
 def ours(name: str, depth: int, batch_size: int, device: torch.device, from_files: bool) -> float:
@@ -85,29 +93,44 @@ def augmentation() -> Row:
     )
 
 
+def scoring_share(name: str, depth: int, images_per_second: float, device: torch.device) -> Row:
+    """31 scorings of a study as large as the paper's first, over 300 epochs of ImageNet at this rate."""
+    frame_step = 1 if device.type == "cuda" else 20  # a CPU watches a sample, whose time is scaled up
+    space = fit_space(load_study(study((720, 480), 93, 104)), frame_step)
+    heads = Heads(Model(Backbone(Architecture(depth)).to(device).eval(), {"name": "random"}))
+    start = now()
+    scanpaths = watch(space.clips, [heads], frame_step, progress=False)
+    watched = now()
+    score_scanpaths(space, scanpaths), score_shifted(space, scanpaths)
+    seconds = 31 * ((watched - start) * frame_step + now() - watched)
+    share = seconds / (seconds + 300 * IMAGENET / images_per_second)
+    return Row(f"Scoring's share of a paper-scale run, {name}, depth {depth}", "%", 100 * share, at_most=2)
+
+
+def cpu_rows(device: torch.device) -> Iterator[Row]:
+    for batch_size in (4, 16):
+        baseline = theirs(peers.dino_step(8, device), peers.dino_transform(), batch_size, device, False)
+        rate = ours("dino", 8, batch_size, device, False)
+        yield Row(f"DINO step, depth 8, batch {batch_size}", "images/s", rate, "lightly", baseline, 1.4)
+    yield scoring_share("dino", 8, rate, device)
+
+
+def gpu_rows(device: torch.device, depth: int = 12, dino_batch: int = 512) -> Iterator[Row]:
+    for name, batch_size, peer, step, transform, least_ratio, least_rate in [
+        ("dino", dino_batch, "lightly", peers.dino_step, peers.dino_transform, 2, 2500),
+        ("supervised", 2 * dino_batch, "timm loop", peers.deit_step, peers.deit_transform, 1.5, None),
+    ]:
+        rate = ours(name, depth, batch_size, device, from_files=False)
+        yield Row(f"{name}, depth {depth}, data on the device", "images/s", rate, at_least=least_rate)
+        rate = ours(name, depth, batch_size, device, from_files=True)
+        gc.collect()  # ends the loader's workers
+        # The peers do not accumulate, so they get the batch of one pass.
+        baseline = theirs(step(depth, device), transform(), batch_size // 4, device, from_files=True)
+        path = f"{name}, depth {depth}, JPEG files to updated weights"
+        yield Row(path, "images/s", rate, peer, baseline, least_ratio)
+    yield scoring_share(name, depth, rate, device)  # of the faster method, where it is largest
+
+
 def rows(device: torch.device) -> Iterator[Row]:
     yield augmentation()
-    if device.type == "cpu":
-        baseline = theirs(peers.dino_step(8, device), peers.dino_transform(), 4, device, False)
-        yield Row(
-            "DINO step, depth 8, batch 4",
-            "images/s",
-            ours("dino", 8, 4, device, False),
-            "lightly",
-            baseline,
-            1.4,
-        )
-        return
-    for name, batch_size, peer, step, transform, target in [
-        ("dino", 512, "lightly", peers.dino_step, peers.dino_transform, 2),
-        ("supervised", 1024, "timm loop", peers.deit_step, peers.deit_transform, 1.5),
-    ]:
-        for from_files in (False, True):
-            rate = ours(name, 12, batch_size, device, from_files)
-            gc.collect()  # ends the loader's workers
-            # The peers do not accumulate, so they get the batch of one pass.
-            baseline = theirs(step(12, device), transform(), batch_size // 4, device, from_files)
-            path = (
-                f"{name}, depth 12, {'JPEG files to updated weights' if from_files else 'data on the device'}"
-            )
-            yield Row(path, "images/s", rate, peer, baseline, target if from_files else None)
+    yield from cpu_rows(device) if device.type == "cpu" else gpu_rows(device)
