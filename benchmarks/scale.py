@@ -29,8 +29,9 @@ def run(*arguments: str, succeeds: bool = True) -> tuple[float, float]:
         process = psutil.Popen(command, cwd=folder, env=environment, stdout=log, stderr=subprocess.STDOUT)
         while process.poll() is None:
             with suppress(psutil.Error):
-                family = [process, *process.children(recursive=True)]
-                peak = max(peak, sum(one.memory_info().rss for one in family))
+                # Until it starts its own program, a child shows its parent's command and memory.
+                children = [one for one in process.children(recursive=True) if one.cmdline() != command]
+                peak = max(peak, sum(one.memory_info().rss for one in [process, *children]))
             time.sleep(0.05)
         if (process.returncode == 0) != succeeds:
             log.seek(0)
@@ -48,23 +49,25 @@ def rows(device: torch.device) -> Iterator[Row]:
     yield Row("`vitgaze --help`", "s", run("--help")[0], at_most=1)
     yield Row("A mistyped override", "s", run("train", "detph=8", succeeds=False)[0], at_most=3)
 
-    one, peaks = [network(Architecture(4))], []
+    one = [network(Architecture(4))]
     grid = product(("dino", "supervised"), (4, 8, 12), range(1, 7))
-    for name, gaze, models, frame_step in [
-        ("30 s of 720 × 480, 104 people, ViT-S of depth 4", study(SD, 30, 104), one, 25),
-        ("ten times as long", study(SD, 300, 104), one, 25),
-        ("1920 × 1080", study(HD, 30, 104), one, 25),
-        ("500 people", study(SD, 30, 500), one, 25),
-        ("ViT-B/8, 224 × 128", study((224, 128), 30, 104), [network(Architecture(12, 768, 12, 8))], 25),
+    for name, gaze, models in [
+        ("30 s of 720 × 480, 104 people, ViT-S of depth 4", study(SD, 30, 104), one),
+        ("ten times as long", study(SD, 300, 104), one),
+        ("1920 × 1080", study(HD, 30, 104), one),
+        ("500 people", study(SD, 30, 500), one),
+        ("ViT-B/8, 224 × 128", study((224, 128), 30, 104), [network(Architecture(12, 768, 12, 8))]),
         (
             "36 networks, 224 × 128",
             study((224, 128), 30, 104),
             [network(Architecture(depth), method, seed) for method, depth, seed in grid],
-            25,
         ),
     ]:
-        seconds, peak = score(gaze, models, frame_step, device)
-        peaks.append(peak)
+        seconds, peak = score(gaze, models, 25, device)
         yield Row(f"`vitgaze score`: {name}", "s", seconds)
         yield Row("Its peak memory", "GB", peak, at_most=2 if device.type == "cpu" else None)
-    yield Row("Memory for a video ten times as long", "GB", peaks[1], "the short one", peaks[0], at_most=1.2)
+
+    # The 30 frames of the short video above do not fill the buffers between decoder and network; 250 do.
+    shallow = [network(Architecture(2))]
+    short, long = (score(study(SD, seconds, 104), shallow, 3, device)[1] for seconds in (30, 300))
+    yield Row("Peak memory for 2,500 frames of 300 s", "GB", long, "250 of 30 s", short, at_most=1.2)
