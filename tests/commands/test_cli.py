@@ -123,3 +123,9 @@ def test_an_installed_package_is_configured_like_a_checkout(tmp_path, monkeypatc
         (tmp_path / package).mkdir()
     monkeypatch.setattr("vitgaze.commands.configuration.ROOT", tmp_path)
     assert composed(capsys, *arguments) == expected
+
+
+@pytest.mark.parametrize("arguments", ["--cfg depth=4", "depth=4 --cfg", "--cfg job depth=4"])
+def test_cfg_may_stand_anywhere(arguments, capsys):
+    assert main(["train", *arguments.split()]) == 0
+    assert yaml.safe_load(capsys.readouterr().out)["depth"] == 4

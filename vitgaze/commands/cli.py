@@ -43,14 +43,14 @@ def main(argv: list[str] | None = None) -> int:
         "-m", "--multirun", action="store_true", help="train: sweep over comma-separated values"
     )
     parser.add_argument("--config-dir", type=Path, metavar="DIR", help="a folder of your own config files")
-    parser.add_argument(
-        "--cfg", nargs="?", const="job", choices=["job"], help="print the configuration and stop"
-    )
+    parser.add_argument("--cfg", action="store_true", help="print the configuration and stop")
     parser.add_argument(
         "-h", "--help", action="store_true", help="list the commands, or a command's settings"
     )
     parser.add_argument("--version", action="version", version=__version__)
     args = parser.parse_intermixed_args(argv)
+    if args.cfg and "job" in args.overrides:  # Hydra's own spelling is `--cfg job`
+        args.overrides.remove("job")
     if not args.command:
         parser.print_help()
         return 0 if args.help else 2
