@@ -83,8 +83,10 @@ def test_a_killed_sweep_carries_on_under_submitit(tmp_path, tiny, train):
     first, second = sorted(tmp_path.glob("sweep/vit_s-*"))
     saved = (first / "last.ckpt").stat().st_mtime_ns
 
-    assert main(["train", *sweep, "hydra/launcher=submitit_local"]) == 0
-    logs = "".join(file.read_text() for file in tmp_path.glob("sweep/.sweeps/*/.submitit/*/*.err"))
+    # One folder for all jobs: the local launcher can start a job before making a folder of its own.
+    launcher = ["hydra/launcher=submitit_local", f"hydra.launcher.submitit_folder={tmp_path / 'logs'}"]
+    assert main(["train", *sweep, *launcher]) == 0
+    logs = "".join(file.read_text() for file in tmp_path.glob("logs/*.err"))
     assert f"{first.name} is finished already" in logs
     assert f"Resuming {second.name}" in logs
     assert (first / "last.ckpt").stat().st_mtime_ns == saved
