@@ -56,12 +56,15 @@ def _checksum(path: Path, content: bytes) -> bytes:
 class Cache:
     """The cache for one job. A damaged entry counts as absent, and a failed write does not stop the job."""
 
-    def __init__(self, enabled: bool = True) -> None:
+    def __init__(self, enabled: bool = True, inside: str | Path | None = None) -> None:
         self.writable, self._has_written = True, False
         self._key = cache(_viewer_key)  # for this job only: a network may learn between jobs
         self.folder: Path | None = None
         try:
-            self.folder = cached("scanpaths", Path.mkdir) if enabled else None
+            if enabled and inside:  # a folder of its own, since `trim` deletes from it
+                self.folder = Path(inside).expanduser() / "vitgaze-cache"
+            elif enabled:
+                self.folder = cached("scanpaths", Path.mkdir)
         except (OSError, InputError) as error:
             self._stop_writing(error)
 

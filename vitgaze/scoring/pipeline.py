@@ -97,12 +97,12 @@ def _prepare(study: Study | str | Path, models: Entries, values: dict[str, Any],
     viewers = [*load_viewers(models, options.device, **space.network_settings), Centre()]
     if all(len(clip.stimulus.frame_times) == 1 for clip in space.clips):
         viewers = [without_motion(viewer) for viewer in viewers]
-    _check_labels(viewers)
+    check_labels(viewers)
     for viewer in viewers:
         for clip in space.clips:
             viewer.check_size(clip.stimulus.size, clip.name)
     untrained = untrained_twins(viewers) if options.untrained else []
-    return Job(space, viewers, untrained, options, Cache(options.cache), progress)
+    return Job(space, viewers, untrained, options, Cache(options.cache, options.cache_folder), progress)
 
 
 def log_notes(notes: Sequence[str]) -> None:
@@ -113,7 +113,8 @@ def log_notes(notes: Sequence[str]) -> None:
         log.warning("%d more notes on the study will be in manifest.json.", len(notes) - MOST_NOTES)
 
 
-def _check_labels(viewers: Sequence[Viewer]) -> None:
+def check_labels(viewers: Sequence[Viewer]) -> None:
+    """Refuse incomplete labels, and a model that is listed twice."""
     for viewer in viewers:
         labels, name = as_scores(viewer.labels), type(viewer).__name__
         if labels.empty or labels[["kind", "name"]].isna().any(axis=None):

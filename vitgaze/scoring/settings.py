@@ -61,6 +61,8 @@ class Options:
     """cuda where there is one, else cpu"""
     cache: bool = True
     """reuse what earlier jobs computed"""
+    cache_folder: str | Path | None = None
+    """keep that in this folder, instead of ~/.cache/vitgaze"""
     cache_gigabytes: PositiveFloat = 5
     """past this, what was used longest ago is deleted"""
     information: bool = True

@@ -161,9 +161,16 @@ def differs_from_checkpoint(snapshot: Path, weights: dict[str, torch.Tensor]) ->
 
 
 def _from_folder(folder: Path, entry: ParsedEntry) -> list[Model]:
+    files = model_files(folder)
+    name = entry.source if files == [folder / "model.safetensors"] else None
+    return [_from_file(file, entry, name) for file in files]
+
+
+def model_files(folder: Path) -> list[Path]:
+    """List the weights that an export, run, snapshots or sweep folder stands for."""
     # An export inside a run's folder may be from before the run went on or began again.
     if (folder / "model.safetensors").is_file() and not RunFolder(folder).snapshots():
-        return [_from_file(folder / "model.safetensors", entry, entry.source)]
+        return [folder / "model.safetensors"]
     if folder.name == SNAPSHOTS:
         files = list(RunFolder(folder.parent).snapshots().values())
     else:
@@ -173,7 +180,7 @@ def _from_folder(folder: Path, entry: ParsedEntry) -> list[Model]:
         files = sorted(file for file in candidates if PUBLISHED.search(file.resolve().as_posix()))
     if not files:
         raise InputError(f"No model in {folder}: it is not a run, a sweep or the paper's published folder.")
-    return [_from_file(file, entry) for file in files]
+    return files
 
 
 def _latest_snapshot(run: RunFolder) -> Path | None:

@@ -10,7 +10,7 @@ from hydra.errors import OverrideParseException
 from vitgaze.errors import InputError
 
 PATH_KEYS = {
-    *("out", "root", "path", "folder", "input", "checkpoint"),
+    *("out", "root", "path", "folder", "input", "checkpoint", "cache_folder"),
     *("images", "stills", "results", "table", "save_to", "targets", "face_detector"),
 }
 PATH_LIST_KEYS = {"models", "runs", "studies"}
