@@ -1,5 +1,7 @@
 defaults:
   - _self_
+  - launcher: none
+  - optional launcher/compare: ${launcher}
   - experiments: null
 
 models: [] # as for score; [] shows the models that are already measured
@@ -12,5 +14,5 @@ map_metrics: false # also give NSS, AUC, shuffled AUC, CC, SIM and KL
 precision: float32 # as for score; the shipped table is used only at float32
 device: auto # cuda where there is one, else cpu
 cache: true # reuse what earlier jobs computed
-out: null # default: outputs/compare-<date>-<time>-<tag>
+out: null # default: outputs/compare-<date>-<time>-<tag>; with a launcher, the same folder for the same settings
 report: true # also write report.html there

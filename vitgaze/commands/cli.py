@@ -12,7 +12,7 @@ from omegaconf import OmegaConf
 from omegaconf.errors import OmegaConfBaseException
 
 from vitgaze import __version__
-from vitgaze.commands.config.compose import configure, hydra_for, usage
+from vitgaze.commands.config.compose import configure, hydra_for, launcher_settings, plain, usage
 from vitgaze.errors import InputError
 
 COMMANDS = {
@@ -94,8 +94,13 @@ def _dispatch(args: argparse.Namespace) -> int | None:
             if args.multirun or sweep.is_sweep(overrides):
                 return sweep.run(overrides)
         cfg = configure(args.command, overrides)
+        launcher = launcher_settings("compare", overrides) if args.command == "compare" else None
     if args.cfg:
         print(OmegaConf.to_yaml(cfg, resolve=True), end="")
         return 0
+    if launcher:
+        from vitgaze.commands import compare_jobs
+
+        return compare_jobs.run(plain(cfg), launcher)
     code: int | None = import_module(f"vitgaze.commands.{args.command}").run(cfg)
     return code

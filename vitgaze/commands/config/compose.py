@@ -61,6 +61,12 @@ def configure(command: str, overrides: list[str]) -> DictConfig:
     return cfg
 
 
+def launcher_settings(command: str, overrides: list[str]) -> dict[str, Any] | None:
+    """Give the settings under `hydra.launcher`, if the command line chose a launcher of submitit's."""
+    launcher = compose(command, overrides, return_hydra_config=True).hydra.launcher
+    return plain(launcher) if "submitit_folder" in launcher else None
+
+
 def plain(node: Any) -> Any:
     """A config section as plain dicts and lists, for the code below the commands."""
     return OmegaConf.to_container(node, resolve=True) if OmegaConf.is_config(node) else node
@@ -72,6 +78,8 @@ def _explain(error: HydraException, command: str) -> str:
         close = difflib.get_close_matches(found[1], _known_keys(command), n=1)
         advice = f"Did you mean '{close[0]}'?" if close else f"See `vitgaze {command} --help`."
         return f"Unknown setting '{found[1]}'. {advice}"
+    if "Could not find 'hydra/launcher/submitit_" in message:
+        return "This launcher needs the `slurm` extra: pip install hydra-submitit-launcher"
     if found := re.match(r"Ambiguous value for argument '(.+)'", message):
         return f"'{found[1]}' lists several values. Add -m to sweep, or write [a,b] for a list."
     return re.sub(r"\n+\t?", lambda gap: " " if "\t" in gap[0] else "\n", message)
