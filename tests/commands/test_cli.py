@@ -1,3 +1,4 @@
+import os
 import shutil
 import subprocess
 import sys
@@ -20,6 +21,16 @@ def composed(capsys, *arguments):
 def test_help(command, capsys):
     assert main([command, "--help"]) == 0
     assert COMMANDS[command] in capsys.readouterr().out
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="a closed pipe is another error there")
+def test_a_reader_that_leaves_early_gets_no_traceback():
+    reading, writing = os.pipe()
+    os.close(reading)
+    command = [sys.executable, "-m", "vitgaze", "score", "--help"]
+    with os.fdopen(writing) as pipe:
+        done = subprocess.run(command, cwd=ROOT, stdout=pipe, stderr=subprocess.PIPE, text=True)
+    assert (done.returncode, done.stderr) == (1, "")
 
 
 def test_help_and_a_mistyped_override_load_no_torch():

@@ -30,6 +30,17 @@ COMMANDS = {
 
 def main(argv: list[str] | None = None) -> int:
     """Run a command and return its exit code."""
+    try:
+        code = _parse_and_run(argv)
+        sys.stdout.flush()
+    except BrokenPipeError:  # the reader has left, as `head` does
+        # Python flushes once more as it exits, which would fail again.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 1
+    return code
+
+
+def _parse_and_run(argv: list[str] | None) -> int:
     parser = argparse.ArgumentParser(
         prog="vitgaze",
         usage="vitgaze COMMAND [key=value ...]",
