@@ -6,7 +6,7 @@ import torch
 
 import vitgaze
 from tests.scoring.squares import OPTIONS, write_square_study
-from tests.scoring.test_pipeline import network
+from tests.scoring.tiny import network
 from tests.training.conftest import TINY, TINY_DINO
 from vitgaze.commands.cli import main
 from vitgaze.models.cpu.onednn import has_bfloat16

@@ -13,7 +13,7 @@ from submitit.core.utils import DelayedSubmission
 
 import vitgaze
 from tests.scoring.squares import write_square_study
-from tests.scoring.test_pipeline import network
+from tests.scoring.tiny import network
 from vitgaze.commands.cli import main
 from vitgaze.models.checkpoints import load_checkpoint
 from vitgaze.models.snapshot import save_snapshot

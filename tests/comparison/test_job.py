@@ -6,7 +6,7 @@ import pytest
 
 import vitgaze
 from tests.scoring.squares import blind, bright, write_square_study
-from tests.scoring.test_pipeline import network
+from tests.scoring.tiny import network
 from vitgaze.commands.cli import main
 from vitgaze.comparison import table
 from vitgaze.comparison.job import BENCHMARKS, FIXED

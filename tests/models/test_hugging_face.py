@@ -11,7 +11,7 @@ from scipy.stats import spearmanr
 
 import vitgaze
 from tests.models.reading.test_readouts import as_input, noise, rollout
-from tests.scoring.test_pipeline import QUICK
+from tests.scoring.tiny import QUICK
 from tests.studies.synthetic import write_study
 from vitgaze import InputError
 from vitgaze.models.model import NORMALISATIONS, Model, normalise

@@ -7,7 +7,7 @@ import pytest
 import torch
 
 import vitgaze
-from tests.scoring.test_pipeline import QUICK, network
+from tests.scoring.tiny import QUICK, network
 from tests.studies.synthetic import write_study
 from vitgaze.scoring import extract
 from vitgaze.scoring.cache import Cache

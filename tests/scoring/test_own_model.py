@@ -4,7 +4,7 @@ import pytest
 import torch
 
 import vitgaze
-from tests.scoring.test_pipeline import QUICK, Stare, network
+from tests.scoring.tiny import QUICK, Stare, network
 from tests.studies.synthetic import write_study
 from vitgaze.commands.cli import main
 from vitgaze.report.figures.gaze_on_frames import gaze_on_frames

@@ -3,37 +3,13 @@
 import numpy as np
 import pandas as pd
 import pytest
-from PIL import Image
 
-from tests.studies.synthetic import numbered_frame, write_study
+from tests.studies.synthetic import write_study
+from tests.studies.three_people import PEOPLE, edit_gaze, edit_text
 from vitgaze.errors import InputError
 from vitgaze.studies import assembly
 from vitgaze.studies.load import load_study
-from vitgaze.studies.study import Segment
 from vitgaze.studies.trackers import delimited
-
-PEOPLE = "participant,group\nNA,TD\n007,ASD\n7,TD\n"
-TARGETS = "clip,frame,person,target,part,x,y\na,0,ann,left,eye,10.5,20\na,9,ann,lips,mouth,11,30.25\n"
-
-
-@pytest.fixture
-def study(tmp_path):
-    path = write_study(
-        tmp_path, 3, ("a", "b"), participants_table=PEOPLE, targets_table=TARGETS, reference_group="TD"
-    )
-    edit_gaze(path, lambda gaze: gaze.replace({"p1": "007", "p2": "7", "p3": "NA"}))
-    return path
-
-
-def edit_gaze(study, change):
-    path = study.with_name("gaze.csv")
-    gaze = pd.read_csv(path, dtype={"participant": str}, keep_default_na=False, na_values=[""])
-    change(gaze).to_csv(path, index=False)
-
-
-def edit_text(path, old, new):
-    assert old in path.read_text()
-    path.write_text(path.read_text().replace(old, new, 1))
 
 
 def test_names_stay_text_and_follow_the_participants_table(study):
@@ -198,21 +174,6 @@ def test_damaged_files_load_or_raise_input_errors(study, seed):
     assert refused
 
 
-def test_poor_recordings_and_people_with_none_are_left_out_by_name(study):
-    def lose(gaze):
-        lost = (gaze["participant"] == "7") | (gaze["participant"] == "NA") & (gaze["clip"] == "a")
-        return gaze.assign(x=gaze["x"].mask(lost & (gaze["time"] > 0.19)))
-
-    edit_gaze(study, lose)
-    loaded = load_study(study)
-    assert [clip.participants for clip in loaded.clips] == [("007",), ("NA", "007")]
-    assert loaded.participants == ("NA", "007")
-    assert {"Left out NA on a: valid on 20% of the clip.", "Left out 7: no usable recording."} < {
-        *loaded.notes
-    }
-    assert len(load_study(study, min_valid=0.2).participants) == 3
-
-
 def test_a_second_viewing_is_never_mixed_with_the_first(study):
     first = load_study(study).clips[0].gaze
     edit_gaze(study, lambda gaze: pd.concat([gaze, gaze.assign(x=gaze["x"] + 1, time=gaze["time"] + 0.001)]))
@@ -230,93 +191,6 @@ def test_a_second_viewing_that_starts_late_is_still_a_second_viewing(study):
         load_study(study)
 
 
-def two_viewings_sorted_by_time(gaze):
-    return pd.concat([gaze, gaze.assign(x=gaze["x"] + 20, time=gaze["time"] + 0.007)]).sort_values("time")
-
-
-@pytest.mark.parametrize(
-    ("change", "cause"),
-    [
-        (lambda g: g.assign(time=g["time"] * 1000), "Are times in ms"),
-        (lambda g: g.assign(time=g["time"] / 1000), "time_unit too small"),
-        (lambda g: g.assign(time=g["time"] + 5400), "does not overlap the clip in time"),
-        (lambda g: g.assign(time=g["time"].round(1)), "round the times"),
-        (lambda g: g.assign(duration=20), "duration in another unit"),
-        (lambda g: g.assign(x=g["x"] / 128, y=g["y"] / 96), "from 0 to 1"),
-        (lambda g: g.assign(x=g["x"] * 1920, y=g["y"] * 1080), "pixels rather than fractions"),
-        (lambda g: g.assign(x=g["x"] - 64, y=48 - g["y"]), "origin the centre"),
-        (lambda g: g.assign(x=g["x"] + 896, y=g["y"] + 492), "screen pixels"),
-        (lambda g: g.assign(x=np.nan), "No recording is valid"),
-    ],
-)
-def test_plainly_wrong_gaze_is_refused_with_its_likely_cause(study, change, cause):
-    edit_gaze(study, change)
-    with pytest.raises(InputError, match=cause):
-        load_study(study)
-    assert cause in load_study(study, strict=False).faults[0]
-
-
-@pytest.mark.parametrize(
-    ("column", "change", "symptom"),
-    [
-        ("time", lambda time: time * 1000, "slow clock"),
-        ("x", lambda x: x + 900, "off frame"),
-        ("y", lambda y: -y, "negative"),
-    ],
-)
-@pytest.mark.parametrize("strict", [True, False])
-def test_one_recording_with_a_grave_symptom_is_left_out_by_name(study, column, change, symptom, strict):
-    clean = load_study(study)
-    edit_gaze(study, lambda g: g.assign(**{column: g[column].mask(g["participant"] == "7", change)}))
-    loaded = load_study(study, strict=strict)
-    assert loaded.participants == ("NA", "007")
-    np.testing.assert_equal(loaded.clips[0].gaze, clean.clips[0].gaze[:2])
-    assert loaded.recordings.query("not used")["symptom"].tolist() == [symptom] * 2
-    assert "Left out 7 on a, 7 on b: the gaze" in " ".join(loaded.notes)
-
-
-@pytest.mark.parametrize(
-    ("change", "doubt"),
-    [
-        (lambda g: g.assign(x=g["x"] * 1.5), "off the frame over 15%"),
-        (lambda g: g.assign(time=g["time"] / 2), "covers under 80%"),
-        (lambda g: g.assign(time=g["time"] * 4), "past the clip's end"),
-        (lambda g: two_viewings_sorted_by_time(g.assign(x=50 + g["time"], y=40)), "two viewings"),
-        (lambda g: two_viewings_sorted_by_time(g.iloc[::10].assign(duration=0.19)), "two viewings"),
-        (lambda g: g.iloc[::10], "If rows are fixations"),
-        (lambda g: g.assign(x=11, y=96 - 25), "upside down"),
-    ],
-)
-def test_doubtful_gaze_is_kept_and_noted(study, change, doubt):
-    edit_gaze(study, change)
-    loaded = load_study(study)
-    assert len(loaded.participants) == 3
-    assert doubt in " ".join(loaded.notes)
-
-
-@pytest.mark.parametrize(
-    ("targets", "doubt"),
-    [
-        (TARGETS.replace(",eye,", ",Eyes,"), "'eyes'"),
-        (TARGETS.replace("10.5,20", "0.1,0.2").replace("11,30.25", "0.1,0.3"), "targets of a "),
-        (TARGETS.replace("10.5,20", "900,20").replace("11,30.25", "900,30"), "targets of a "),
-    ],
-    ids=["plural", "fractions", "screen pixels"],
-)
-def test_doubtful_targets_are_noted(study, targets, doubt):
-    study.with_name("targets.csv").write_text(targets)
-    assert doubt in " ".join(load_study(study).notes)
-
-
-def test_a_gap_in_a_folder_of_frames_is_noted(tmp_path):
-    study = write_study(tmp_path)
-    (tmp_path / "a").mkdir()
-    for number in (8, 9, 10, 12, 13):
-        Image.new("RGB", (128, 96)).save(tmp_path / f"a/take2_{number}.png")
-    study.write_text("clips: [{frames: a, frame_rate: 5}]\ngaze: gaze.csv")
-    assert "after take2_10.png" in " ".join(load_study(study).notes)
-
-
 @pytest.mark.parametrize(
     ("clip", "use", "message"), [("b", "[]", "the same use"), ("a", "switching", "two segments")]
 )
@@ -327,24 +201,6 @@ def test_a_segment_name_means_one_thing(study, clip, use, message):
     study.write_text(f"gaze: gaze.csv\nclips:\n{clips}")
     with pytest.raises(InputError, match=message):
         load_study(study)
-
-
-def test_images_frames_segments_and_stills(tmp_path):
-    study = write_study(
-        tmp_path, clips=("a", "b"), targets_table=TARGETS.replace("a,0", "cat,0").replace("a,9", "b,1")
-    )
-    (tmp_path / "b").mkdir()
-    for name in ("a.png", "cat.png", "b/1.png", "b/2.png"):
-        Image.fromarray(numbered_frame(0)).save(tmp_path / name)
-    study.write_text(
-        "clips:\n- {image: a.png, duration: 0.9}\n"
-        "- {frames: b, frame_rate: 2, segments: [{name: end, first: 1, last: 1, use: switching}]}\n"
-        "stills: [{image: cat.png}]\ngaze: gaze.csv\ntargets: targets.csv\nsample_rate: 10"
-    )
-    loaded = load_study(study)
-    assert [clip.frame_on_screen.tolist() for clip in loaded.clips] == [[0] * 9, [0] * 5 + [1] * 5]
-    assert (loaded.clips[1].segments, loaded.switching_segments) == ((Segment("end", 1, 1),), ("end",))
-    assert (list(loaded.stills[0].targets["target"]), list(loaded.targets["target"])) == (["left"], ["lips"])
 
 
 def test_the_fingerprint_follows_the_data_and_not_its_place(tmp_path):
@@ -365,38 +221,3 @@ def test_a_study_past_the_limit_is_refused(study, monkeypatch):
     with pytest.raises(InputError, match="Lower its sample_rate"):
         load_study(study)
     assert load_study(study, sample_rate=25).clips[0].gaze.shape == (3, 25, 2)
-
-
-def test_transparent_stimuli_are_shown_on_the_background_of_the_study_or_the_clip(tmp_path):
-    study = write_study(
-        tmp_path, clips=("a", "b"), targets_table=TARGETS.replace("a,0", "cat,0").replace("a,9", "b,0")
-    )
-    (tmp_path / "b").mkdir()
-    for name in ("a.png", "b/1.png", "cat.png"):
-        picture = Image.new("RGBA", (128, 96))
-        picture.putpixel((5, 5), (0, 0, 0, 255))
-        picture.save(tmp_path / name)
-    study.write_text(
-        "clips:\n- {image: a.png, duration: 1}\n- {frames: b, frame_rate: 1, background: [10, 20, 30]}\n"
-        "stills: [{image: cat.png}]\ngaze: gaze.csv\ntargets: targets.csv\nbackground: Grey"
-    )
-    loaded = load_study(study)
-    corners = [next(shown.stimulus.frames([0]))[0, 0].tolist() for shown in (*loaded.clips, *loaded.stills)]
-    assert corners == [[128] * 3, [10, 20, 30], [128] * 3]
-    edit_text(study, "Grey", '"#808080"')
-    assert load_study(study).fingerprint == loaded.fingerprint
-
-
-@pytest.mark.parametrize(
-    ("colour", "message"),
-    [
-        ("#808080", "in quotes"),
-        ("greyish", "not a colour"),
-        ("[300, 0, 0]", "not a colour"),
-        ("[0.5, 0.5, 0.5]", "not a colour"),
-    ],
-)
-def test_a_background_that_is_no_colour_is_refused(study, colour, message):
-    study.write_text(f"{study.read_text()}background: {colour}")
-    with pytest.raises(InputError, match=message):
-        load_study(study)

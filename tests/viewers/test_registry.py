@@ -6,7 +6,7 @@ from torch import nn
 
 import vitgaze
 from tests.models.reading.test_readouts import noise, small_resnet, small_swin, timm_vit
-from tests.scoring.test_pipeline import QUICK, network
+from tests.scoring.tiny import QUICK, network
 from tests.studies.synthetic import frame_number, write_study
 from vitgaze import InputError
 from vitgaze.commands.config.overrides import for_hydra

@@ -136,8 +136,9 @@ def test_a_group_that_is_only_tracked_worse_has_no_effect_at_equal_loss(study, r
     assert tables["divergence_periods"].p.min() > 0.05
 
 
-def test_each_models_bits_are_compared_between_the_groups(study, monkeypatch):
-    monkeypatch.setattr("vitgaze.scoring.information.moments.FEWEST_MOMENTS", 5)  # the clip is short
+def test_each_models_bits_are_compared_between_the_groups(study):
+    [clip] = study.clips
+    study = replace(study, clips=(clip, replace(clip, name="b")))  # one is too short for information gain
 
     def at_the_face(image):
         rows, columns = np.indices(image.shape[:2])

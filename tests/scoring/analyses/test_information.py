@@ -7,7 +7,7 @@ from scipy import stats
 
 import vitgaze
 from tests.scoring.squares import OPTIONS, blind, bright, half_bright, write_square_study
-from tests.scoring.test_pipeline import network
+from tests.scoring.tiny import network
 from vitgaze.scoring.human_space import fit_space
 from vitgaze.scoring.information import moments
 from vitgaze.viewers.heads import Heads

@@ -5,10 +5,7 @@
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import (
-    Field,
-    model_validator,
-)
+from pydantic import Field, model_validator
 
 from vitgaze.studies.limits import MAX_SAMPLE_RATE
 from vitgaze.studies.study_file.block import (
