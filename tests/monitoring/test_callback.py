@@ -11,6 +11,7 @@ import pytest
 import torch
 from lightning.pytorch.callbacks import EarlyStopping, ModelCheckpoint
 from lightning.pytorch.loggers import CSVLogger
+from lightning.pytorch.strategies import DDPStrategy, DeepSpeedStrategy, FSDPStrategy, ModelParallelStrategy
 from torch.utils.data import DataLoader
 
 import vitgaze
@@ -225,3 +226,33 @@ def test_two_ranks_share_one_clip_and_score_the_network_of_rank_zero(tmp_path, s
 def test_a_mistake_is_named_at_once(study, options, message):
     with pytest.raises(vitgaze.InputError, match=message):
         vitgaze.GazeCallback(study, **options)
+
+
+class OwnFSDP(FSDPStrategy):
+    """Lightning takes a subclass without a GPU."""
+
+
+class OwnDeepSpeed(DeepSpeedStrategy):
+    """Skips the part of the constructor that imports DeepSpeed."""
+
+    def __init__(self):
+        DDPStrategy.__init__(self)
+
+
+@pytest.mark.parametrize("strategy", [OwnFSDP, ModelParallelStrategy, OwnDeepSpeed])
+def test_a_strategy_that_divides_the_network_is_refused(study, strategy):
+    callback, module = gaze(study), Learner(tiny_vit())
+    trainer = lightning.Trainer(strategy=strategy(), callbacks=[callback], logger=False, **QUIET)
+    callback.setup(trainer, module, "validate")  # which scores nothing
+    with pytest.raises(vitgaze.InputError, match=f"{strategy.__name__} divides it"):
+        callback.setup(trainer, module, "fit")  # `fit` itself would first start a process group
+
+
+def test_a_second_callback_is_refused(tmp_path, study):
+    class Other(vitgaze.GazeCallback):
+        pass
+
+    with pytest.raises(RuntimeError, match="more than one stateful callback"):  # Lightning's own check
+        fit(tmp_path, [gaze(study), gaze(study)])
+    with pytest.raises(vitgaze.InputError, match="Two GazeCallbacks"):
+        fit(tmp_path, [gaze(study), Other(study)])

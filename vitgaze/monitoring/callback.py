@@ -19,7 +19,7 @@ from vitgaze.studies.study import Study
 
 log = logging.getLogger(__name__)
 
-SHARDING = {"FSDPStrategy", "DeepSpeedStrategy", "ModelParallelStrategy", "XLAFSDPStrategy"}
+SHARDING = {"FSDPStrategy", "DeepSpeedStrategy", "ModelParallelStrategy"}
 
 
 # Lightning installs itself under two names, and a Trainer takes only callbacks of its own.
