@@ -91,20 +91,18 @@ def test_a_saliency_model_is_shown(paper, tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("settings", "cause"),
+    ("setting", "cause"),
     [
-        (["heads=[L3H1]"], "has no head L3H1"),
-        (["heads=[best]"], "Cannot read the head"),
-        (["groups=[G1]"], "needs `results=`"),
-        (["gaze=demo"], "Give either"),
-        (["models=[]"], "nothing to show"),
-        (["frame_step=0"], "frame_step"),
+        ("heads=[L3H1]", "has no head L3H1"),
+        ("heads=[best]", "Cannot read the head"),
+        ("groups=[G1]", "needs `results=`"),
+        ("gaze=demo", "Give either"),
+        ("models=[]", "nothing to show"),
+        ("frame_step=0", "frame_step"),
     ],
 )
-def test_bad_settings_are_refused(paper, tmp_path, capsys, settings, cause):
-    assert (
-        main(["look", f"models=[{paper.grid}]", f"input={paper.stills}", f"out={tmp_path}", *settings]) == 1
-    )
+def test_bad_settings_are_refused(paper, tmp_path, capsys, setting, cause):
+    assert main(["look", f"models=[{paper.grid}]", f"input={paper.stills}", f"out={tmp_path}", setting]) == 1
     assert cause in capsys.readouterr().err
 
 

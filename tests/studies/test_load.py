@@ -112,48 +112,70 @@ def test_another_encoding_has_to_be_named(study):
     assert load_study(study).groups["007"] == "âgé"
 
 
+MISTAKES = {  # by file: a text, what replaces it, and the message
+    "study.yaml": [
+        ("gaze.csv", "gone.csv", "gone.csv does not exist"),
+        ("a.mp4", "gone.mp4", "gone.mp4 does not exist"),
+        ("gaze.csv", "p*.asc", "No file matches"),
+        ("video: a.mp4", "vidoe: a.mp4", "clips > 1: unknown key 'vidoe'"),
+        ("video: a.mp4", "image: a.png", "an image and its duration"),
+        ("name: b", "name: A", "Two clips"),
+        ("name: tiny", "name: tiny\nName: other", "Name is given twice"),
+        ("name: tiny", "name: [", "not valid YAML"),
+        ("name: tiny", "sample_rate: 1e9", "sample_rate"),
+        ("name: tiny", "#" * 2**20, "too large"),
+        ("group: TD", "group: adults", "groups in the participants table are: TD, ASD"),
+        ("name: b", "name: b\n  placement: native", "placement of b does not apply"),
+    ],
+    "gaze.csv": [
+        ("time,x", "when,x", "no column 'time'. Its columns are: participant, clip, when"),
+        ("participant,", "subject,", "no column 'participant'"),
+        ("x,y", "x,y,X", "two columns named 'x'"),
+        ("007,a,0.02,", "007,a,soon,", "line 3: 'soon' in column 'time' is not a number"),
+        ("007,a,0.02,", "007,a,0,02,", "line 3: there are more cells"),
+        ("007,a,0.02,", "007,a,,", "line 3: there is gaze but no time"),
+        ("007,a,0.02,", ",a,0.02,", "line 3: the participant is empty"),
+        ("007,a,0.02,", '"007,a,0.02,', "cannot be read"),
+    ],
+    "participants.csv": [
+        ("007,ASD\n", "", "lacks 007"),
+        ("7,TD", "7,TD\n7,ASD", "line 5: this participant"),
+    ],
+    "targets.csv": [
+        ("lips,mouth", "lips,", "line 3: the clip, the target or the part is empty"),
+        ("a,9", "a,10", "line 3: the clip has no such frame"),
+        ("a,9,ann,lips", "a,0,ann,left", "line 3: this target already"),
+    ],
+}
+
+
 @pytest.mark.parametrize(
     ("file", "old", "new", "message"),
-    [
-        ("study.yaml", "gaze.csv", "gone.csv", "gone.csv does not exist"),
-        ("study.yaml", "a.mp4", "gone.mp4", "gone.mp4 does not exist"),
-        ("study.yaml", "gaze.csv", "p*.asc", "No file matches"),
-        ("study.yaml", "video: a.mp4", "vidoe: a.mp4", "clips > 1: unknown key 'vidoe'"),
-        ("study.yaml", "video: a.mp4", "image: a.png", "an image and its duration"),
-        ("study.yaml", "name: b", "name: A", "Two clips"),
-        ("study.yaml", "name: tiny", "name: tiny\nName: other", "Name is given twice"),
-        ("study.yaml", "name: tiny", "name: [", "not valid YAML"),
-        ("study.yaml", "name: tiny", "sample_rate: 1e9", "sample_rate"),
-        ("study.yaml", "name: tiny", "#" * 2**20, "too large"),
-        ("study.yaml", "group: TD", "group: adults", "groups in the participants table are: TD, ASD"),
-        ("study.yaml", "gaze.csv", "{files: gaze.csv, columns: {time: '#3'}}", "time_unit must be stated"),
-        ("study.yaml", "gaze.csv", "{files: gaze.csv, columns: {x: y, y: x}}", "coordinates must be stated"),
-        ("study.yaml", "gaze.csv", "{files: gaze.csv, columns: {valid: ok}}", "no column 'ok'"),
-        ("study.yaml", "gaze.csv", "{files: gaze.csv, coordinates: screen_pixels}", "where the clip sat"),
-        ("study.yaml", "gaze.csv", "{files: gaze.csv, screen: [800, 600]}", "do not apply"),
-        ("study.yaml", "gaze.csv", "{files: gaze.csv, format: pupil}", "unknown format"),
-        ("study.yaml", "gaze.csv", "{files: gaze.csv, end_message: STOP}", "needs time_zero: message"),
-        ("study.yaml", "gaze.csv", "{files: a, start_message: GO, time_zero: clip_start}", "needs time_zero"),
-        ("study.yaml", "gaze.csv", "{files: gaze.csv, columns: {left_valid: x}}", "needs left_x"),
-        ("study.yaml", "name: b", "name: b\n  placement: native", "placement of b does not apply"),
-        ("gaze.csv", "time,x", "when,x", "no column 'time'. Its columns are: participant, clip, when"),
-        ("gaze.csv", "participant,", "subject,", "no column 'participant'"),
-        ("gaze.csv", "x,y", "x,y,X", "two columns named 'x'"),
-        ("gaze.csv", "007,a,0.02,", "007,a,soon,", "line 3: 'soon' in column 'time' is not a number"),
-        ("gaze.csv", "007,a,0.02,", "007,a,0,02,", "line 3: there are more cells"),
-        ("gaze.csv", "007,a,0.02,", "007,a,,", "line 3: there is gaze but no time"),
-        ("gaze.csv", "007,a,0.02,", ",a,0.02,", "line 3: the participant is empty"),
-        ("gaze.csv", "007,a,0.02,", '"007,a,0.02,', "cannot be read"),
-        ("participants.csv", "007,ASD\n", "", "lacks 007"),
-        ("participants.csv", "7,TD", "7,TD\n7,ASD", "line 5: this participant"),
-        ("targets.csv", "lips,mouth", "lips,", "line 3: the clip, the target or the part is empty"),
-        ("targets.csv", "a,9", "a,10", "line 3: the clip has no such frame"),
-        ("targets.csv", "a,9,ann,lips", "a,0,ann,left", "line 3: this target already"),
-    ],
+    [(file, *mistake) for file, own in MISTAKES.items() for mistake in own],
     ids=lambda value: value[:20],
 )
 def test_bad_input_names_its_cause(study, file, old, new, message):
     edit_text(study.with_name(file), old, new)
+    with pytest.raises(InputError, match=message):
+        load_study(study)
+
+
+@pytest.mark.parametrize(
+    ("block", "message"),
+    [
+        ("{files: gaze.csv, columns: {time: '#3'}}", "time_unit must be stated"),
+        ("{files: gaze.csv, columns: {x: y, y: x}}", "coordinates must be stated"),
+        ("{files: gaze.csv, columns: {valid: ok}}", "no column 'ok'"),
+        ("{files: gaze.csv, coordinates: screen_pixels}", "where the clip sat"),
+        ("{files: gaze.csv, screen: [800, 600]}", "do not apply"),
+        ("{files: gaze.csv, format: pupil}", "unknown format"),
+        ("{files: gaze.csv, end_message: STOP}", "needs time_zero: message"),
+        ("{files: a, start_message: GO, time_zero: clip_start}", "needs time_zero"),
+        ("{files: gaze.csv, columns: {left_valid: x}}", "needs left_x"),
+    ],
+)
+def test_a_bad_gaze_block_names_its_cause(study, block, message):
+    edit_text(study, "gaze.csv", block)
     with pytest.raises(InputError, match=message):
         load_study(study)
 

@@ -2,7 +2,6 @@
 
 import logging
 from collections.abc import Iterable
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -27,9 +26,12 @@ INFORMATION_TABLES = (
 )
 
 
-@dataclass(frozen=True)
 class RunFolder:
-    path: Path
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        self.checkpoint, self.unreadable = path / "last.ckpt", path / "unreadable.txt"
+        self.scores, self.emergence = self.table(Table.SCORES), self.table(Table.EMERGENCE)
+        self.metrics, self.validation = self.table(Table.METRICS), self.table(Table.VALIDATION)
 
     @classmethod
     def within(cls, folder: Path) -> list["RunFolder"]:
@@ -96,30 +98,6 @@ class RunFolder:
 
     def table(self, name: str) -> Path:
         return self.path / f"{name}.csv"
-
-    @property
-    def checkpoint(self) -> Path:
-        return self.path / "last.ckpt"
-
-    @property
-    def scores(self) -> Path:
-        return self.table(Table.SCORES)
-
-    @property
-    def metrics(self) -> Path:
-        return self.table(Table.METRICS)
-
-    @property
-    def validation(self) -> Path:
-        return self.table(Table.VALIDATION)
-
-    @property
-    def emergence(self) -> Path:
-        return self.table(Table.EMERGENCE)
-
-    @property
-    def unreadable(self) -> Path:
-        return self.path / "unreadable.txt"
 
     def scanpaths(self, epoch: int) -> Path:
         return self.path / "scanpaths" / f"epoch-{epoch:04d}.npz"
