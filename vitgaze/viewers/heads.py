@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 from torch import Tensor, nn
 
 from vitgaze.errors import InputError
-from vitgaze.models.cpu.onednn import has_bfloat16
+from vitgaze.models.cpu.onednn import fast_inference, has_bfloat16
 from vitgaze.models.cpu.parallel import side_by_side
 from vitgaze.models.model import Model, evaluating, keeping_random_state, normalise
 from vitgaze.models.reading.anatomy import examine
@@ -115,12 +115,14 @@ class Heads(MapViewer):
         if not on_cpu or self.readout != CLASS:  # the others hold large matrices, or hook the network
             at_once = 1
         stacks = [[frames.resize(image, size) for image in stack] for stack in self._stacks(frames)]
+        products = fast_inference(device)  # anew for each batch, since a network may learn in between
 
         def read(positions: Tensor) -> Tensor:
             images = torch.from_numpy(np.array([stacks[position] for position in positions.tolist()]))
             images = images.to(device).squeeze(1).movedim(-1, -3)  # only a video model keeps the axis of time
             images = normalise(images, model.mean, model.std)
-            with torch.autocast(device.type, LOW_PRECISIONS.get(self.precision), self.precision != "float32"):
+            lowered = LOW_PRECISIONS.get(self.precision)
+            with torch.autocast(device.type, lowered, enabled=lowered is not None), products:
                 return READOUTS[self.readout](model.network, images, self.anatomy)
 
         try:

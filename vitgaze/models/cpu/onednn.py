@@ -12,18 +12,27 @@ from typing import Any
 
 import torch
 import torch.nn.functional as F
-from torch import Tensor
+from torch import Tensor, nn
 from torch.autograd.function import once_differentiable
 from torch.overrides import TorchFunctionMode
 
 # Below these, calling oneDNN costs more than it saves.
 FEWEST_MULTIPLICATIONS, FEWEST_TOKENS = 2**22, 384
-QUERIES_AT_ONCE = 256  # so that their logits stay in the cache
+LOGITS_AT_ONCE = 2**21  # so that they stay in the cache
+MOST_PACKED = 2**27  # bytes of weights that are kept a second time, in oneDNN's layout
 
 
 def fast_products(device: torch.device) -> AbstractContextManager:
     """Run this thread's linear layers and attention on the faster library. Only rounding differs."""
     return _ThroughOneDnn() if device.type == "cpu" and _mkl_is_slow() else nullcontext()
+
+
+def fast_inference(device: torch.device) -> AbstractContextManager:
+    """Do as `fast_products` does, in bfloat16 too, for passes with no gradients and unchanging weights.
+
+    It lays each weight out for oneDNN only once, however often and in whichever threads it is entered.
+    """
+    return _WithPackedWeights() if device.type == "cpu" and _mkl_is_slow() else nullcontext()
 
 
 def has_bfloat16() -> bool:
@@ -40,31 +49,60 @@ def _mkl_is_slow() -> bool:
 
 
 class _ThroughOneDnn(TorchFunctionMode):
+    precisions: tuple[torch.dtype, ...] = (torch.float32,)
+
     def __torch_function__(self, func: Callable, types: Any, args: tuple = (), kwargs: Any = None) -> Any:
         kwargs = kwargs or {}
-        if func is F.linear and not kwargs and _plain_float32(args[0]):
+        if func is F.linear and not kwargs and self._takes(args[0]):
             x, weight = args[:2]
             if weight.ndim == 2 and x.numel() * len(weight) >= FEWEST_MULTIPLICATIONS:
-                return _Linear.apply(x, weight, args[2] if len(args) > 2 else None)
-        if func is F.scaled_dot_product_attention and len(args) == 3 and _plain_float32(args[0]):
+                return self._linear(x, weight, args[2] if len(args) > 2 else None)
+        if func is F.scaled_dot_product_attention and len(args) == 3 and self._takes(args[0]):
             query, keys, values = args
             # Options that are off come as None, 0 or False.
             options = any(isinstance(option, Tensor) or option for option in kwargs.values())
             plain = query.ndim == 4 and query.shape == keys.shape == values.shape and not options
             if plain and query.shape[2] >= FEWEST_TOKENS and not torch.is_grad_enabled():
-                return _attention(query, keys, values)
+                return _attention(*(operand.to(_precision(query)) for operand in args))
         return func(*args, **kwargs)
 
+    def _takes(self, x: Tensor) -> bool:
+        return _precision(x) in self.precisions and not torch.compiler.is_compiling()
 
-def _plain_float32(x: Tensor) -> bool:
-    return x.dtype == torch.float32 and not (
-        torch.is_autocast_enabled("cpu") or torch.compiler.is_compiling()
-    )
+    def _linear(self, x: Tensor, weight: Tensor, bias: Tensor | None) -> Tensor:
+        return _Linear.apply(x, weight, bias)
+
+
+class _WithPackedWeights(_ThroughOneDnn):
+    precisions = (torch.float32, torch.bfloat16)
+
+    def __init__(self) -> None:
+        super().__init__()
+        self._packed: dict[tuple[nn.Parameter, torch.dtype], Tensor] = {}
+        self._bytes = 0
+
+    def _linear(self, x: Tensor, weight: Tensor, bias: Tensor | None) -> Tensor:
+        precision = _precision(x)
+        ready = self._packed.get((weight, precision))  # type: ignore[arg-type]
+        if ready is None:
+            ready = weight.to(precision)
+            # Any other weight is computed anew in each pass.
+            if isinstance(weight, nn.Parameter) and self._bytes + ready.nbytes <= MOST_PACKED:
+                self._bytes += ready.nbytes
+                ready = torch.ops.mkldnn._reorder_linear_weight(ready.contiguous(), x.numel() // x.shape[-1])
+                self._packed[weight, precision] = ready
+        return _linear(x.to(precision), ready, None if bias is None else bias.to(precision))
+
+
+def _precision(x: Tensor) -> torch.dtype:
+    """Give the type in which PyTorch would multiply this operand."""
+    return torch.get_autocast_dtype("cpu") if torch.is_autocast_enabled("cpu") else x.dtype
 
 
 def _linear(x: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor:
     # The operator is the one that torch.compile emits. It takes dense operands on trust.
-    weight = weight if weight.T.is_contiguous() else weight.contiguous()
+    if not (weight.is_mkldnn or weight.T.is_contiguous()):
+        weight = weight.contiguous()
     bias = None if bias is None else bias.expand(len(weight)).contiguous()
     return torch.ops.mkldnn._linear_pointwise(x.contiguous(), weight, bias, "none", [], "")
 
@@ -100,7 +138,7 @@ def _attention(query: Tensor, keys: Tensor, values: Tensor) -> Tensor:
     """Compute attention one head at a time. Each tensor is (images, heads, tokens, channels)."""
     images, heads, tokens, channels = query.shape
     mixed = query.new_empty(images, tokens, heads, channels).transpose(1, 2)
-    pieces = math.ceil(tokens / QUERIES_AT_ONCE)
+    pieces = math.ceil(tokens**2 / LOGITS_AT_ONCE)
     for image in range(images):
         for head in range(heads):
             own_keys, own_values = keys[image, head] * channels**-0.5, values[image, head].contiguous().T

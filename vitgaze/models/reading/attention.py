@@ -12,7 +12,6 @@ from torch import Tensor, nn
 
 from vitgaze.errors import InputError
 from vitgaze.models.backbone import Backbone
-from vitgaze.models.cpu.onednn import fast_products
 from vitgaze.models.reading.anatomy import Anatomy, examine, grid, is_self_attention
 from vitgaze.models.reading.watching import AllLayersSeen, Attention, AttentionWatcher, watch_attention
 
@@ -100,7 +99,7 @@ def _backbone_class_rows(backbone: Backbone, images: Tensor) -> list[Tensor]:
         if last:
             raise AllLayersSeen
 
-    with fast_products(images.device), AttentionWatcher(see), suppress(AllLayersSeen):
+    with AttentionWatcher(see), suppress(AllLayersSeen):
         backbone(images)
     return layers
 

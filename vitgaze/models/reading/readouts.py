@@ -8,7 +8,6 @@ import torch.nn.functional as F
 from torch import Tensor, nn
 
 from vitgaze.errors import InputError
-from vitgaze.models.cpu.onednn import fast_products
 from vitgaze.models.reading.anatomy import Anatomy, grid
 from vitgaze.models.reading.attention import class_token_maps, mean_attention_maps, rollout_maps
 from vitgaze.models.reading.watching import AllLayersSeen, watch_outputs
@@ -35,8 +34,7 @@ def feature_maps(network: nn.Module, images: Tensor, anatomy: Anatomy) -> Tensor
         if len(maps) == len(maps_per_layer(anatomy, FEATURES)):
             raise AllLayersSeen
 
-    with fast_products(images.device):
-        watch_outputs(network, anatomy.layers, images, see)
+    watch_outputs(network, anatomy.layers, images, see)
     return torch.cat(maps, dim=1)
 
 

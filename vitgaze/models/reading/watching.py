@@ -13,7 +13,6 @@ from torch import Tensor, nn
 from torch.overrides import TorchFunctionMode
 
 from vitgaze.models.backbone import Backbone
-from vitgaze.models.cpu.onednn import fast_products
 
 Layers = tuple[str, ...] | None  # the modules whose outputs are features; None for timm's own list of stages
 
@@ -59,7 +58,7 @@ def _transformers_options(network: Any, images: Tensor) -> dict[str, Any]:
 
 def watch_attention(network: nn.Module, images: Tensor, see: Callable[[Attention], None]) -> None:
     """Run a network, and call `see` on each attention that it computes."""
-    with fast_products(images.device), AttentionWatcher(see):
+    with AttentionWatcher(see):
         _run(network, images)
 
 
