@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 import vitgaze
-from vitgaze.analysis.distance import fill_unknown_pairs, median_distances
+from vitgaze.analysis.distance import distances_between, fill_unknown_pairs
 from vitgaze.analysis.divergence import ALPHA, STEP, SampledGaze, divergence
 from vitgaze.analysis.group_effects import group_effect
 from vitgaze.analysis.mds import metric_mds
@@ -38,7 +38,7 @@ def plant(case, gaze, times, age, rng):
 
 
 def mds_distances(gaze):
-    return np.linalg.norm(metric_mds(fill_unknown_pairs(median_distances(gaze, gaze))), axis=1)
+    return np.linalg.norm(metric_mds(fill_unknown_pairs(distances_between(gaze))), axis=1)
 
 
 def rejection_rates(study, case, runs):

@@ -3,6 +3,7 @@ import pytest
 
 from benchmarks import literal
 from vitgaze.analysis.distance import (
+    distances_between,
     fill_unknown_pairs,
     mean_over_clips,
     median_between_people,
@@ -26,6 +27,13 @@ def test_equals_nanmedian_of_norms(samples, missing):
     np.testing.assert_allclose(
         median_distances(scanpaths, people), literal.distances(scanpaths, people), 1e-6
     )
+
+
+@pytest.mark.parametrize(("count", "samples"), [(1, 5), (9, 40), (30, 10_000)])
+def test_measuring_each_pair_once_changes_nothing(count, samples):
+    people = gappy(np.random.default_rng(count), count, samples, 0.3)
+    people[count // 2] = np.nan
+    np.testing.assert_array_equal(distances_between(people), median_distances(people, people))
 
 
 def test_a_frame_counts_for_as_long_as_it_is_on_screen():

@@ -7,7 +7,10 @@ import torch.nn.functional as F
 from benchmarks import agreement, literal
 from vitgaze.models.backbone import Architecture, Backbone
 from vitgaze.models.cpu import onednn
+from vitgaze.models.model import Model, normalise
 from vitgaze.models.reading.attention import class_attention
+from vitgaze.viewers.frames import Frames
+from vitgaze.viewers.heads import Heads
 
 pytestmark = pytest.mark.skipif(not torch.backends.mkldnn.is_available(), reason="PyTorch has no oneDNN")
 CPU = torch.device("cpu")
@@ -20,7 +23,7 @@ def calls(monkeypatch):
     monkeypatch.setattr(onednn, "_mkl_is_slow", lambda: True)
     monkeypatch.setattr(onednn, "FEWEST_MULTIPLICATIONS", 1)
     monkeypatch.setattr(onednn, "FEWEST_TOKENS", 2)
-    monkeypatch.setattr(onednn, "QUERIES_AT_ONCE", 7)
+    monkeypatch.setattr(onednn, "LOGITS_AT_ONCE", 100)
     monkeypatch.setattr(onednn, "_linear", lambda *args: made.append(args[0].shape) or linear(*args))
     return made
 
@@ -70,7 +73,7 @@ def test_attention_is_pytorchs_with_any_options(calls, options):
     assert bool(calls) == (not options or "dropout_p" in options)
 
 
-def test_mixed_precision_is_left_to_pytorch(calls):
+def test_mixed_precision_in_training_is_left_to_pytorch(calls):
     with torch.autocast("cpu", torch.bfloat16), onednn.fast_products(CPU):
         assert F.linear(torch.ones(2, 3), torch.ones(4, 3)).dtype == torch.bfloat16
     assert not calls
@@ -86,8 +89,29 @@ def test_class_attention_is_unchanged_for_our_networks_and_timms(calls):
     theirs.load_state_dict(ours.state_dict())
     for vit in (ours, theirs.eval()):
         calls.clear()
-        torch.testing.assert_close(class_attention(vit, images), literal.attention(ours, images))
+        with onednn.fast_inference(CPU):
+            maps = class_attention(vit, images)
+        torch.testing.assert_close(maps, literal.attention(ours, images))
         assert (6, 12) in calls  # a piece of one head's queries
+
+
+@pytest.mark.parametrize("precision", ["float32", "bfloat16"])
+def test_packed_weights_give_pytorchs_maps_and_follow_a_network_that_learns(calls, monkeypatch, precision):
+    if precision == "bfloat16" and not onednn.has_bfloat16():
+        pytest.skip("this processor has no bfloat16")
+    monkeypatch.setattr(onednn, "MOST_PACKED", 40_000)  # some layers are left as they are
+    torch.manual_seed(0)
+    model = Model(Backbone(Architecture(3, 24, 2, 8, 32)), {"name": "learner"})
+    frames = Frames(list(np.random.default_rng(0).integers(0, 256, (3, 32, 40, 3), np.uint8)))
+    heads = Heads(model, precision=precision)
+    for _ in range(2):
+        for parameter in model.network.parameters():
+            parameter.data.add_(torch.randn_like(parameter), alpha=0.1)
+        images = normalise(torch.from_numpy(np.stack(frames.images)).movedim(-1, 1))
+        plain = literal.attention(model.network, images).flatten(1, 2)
+        error = (heads.attention(frames) / plain - 1).abs().mean()
+        assert error < 1e-5 if precision == "float32" else 1e-4 < error < 0.02
+    assert calls
 
 
 @pytest.mark.parametrize("method", ["dino", "supervised"])

@@ -23,6 +23,18 @@ def median_distances(
     Returns:
         (n, people), NaN for a pair with no sample in common.
     """
+    return _distances(scanpaths, people, frame_on_screen, lower_half=False)
+
+
+def distances_between(people: NDArray) -> NDArray[np.float64]:
+    """Give the `median_distances` of (people, samples, xy) from each other, measuring each pair once."""
+    lower = np.tril(_distances(people, people, None, lower_half=True))
+    return lower + np.tril(lower, -1).T
+
+
+def _distances(
+    scanpaths: NDArray, people: NDArray, frame_on_screen: NDArray | None, lower_half: bool
+) -> NDArray[np.float64]:
     distances = np.full((len(scanpaths), len(people)), np.nan)
     samples = people.shape[1]
     if not samples:
@@ -34,13 +46,15 @@ def median_distances(
     def measure(start: int) -> None:
         block = scanpaths[start : start + rows]
         (x, y), valid = _planes(block if frame_on_screen is None else block[:, frame_on_screen], -np.inf)
-        squares, dy = np.empty_like(x), np.empty_like(y)
-        complete = valid.all()
-        for person, seen in enumerate(people_valid):
-            np.square(np.subtract(x, people_xy[0, person], out=squares), out=squares)
-            squares += np.square(np.subtract(y, people_xy[1, person], out=dy), out=dy)
-            counts = int(np.count_nonzero(seen)) if complete else np.count_nonzero(valid & seen, axis=1)
-            distances[start : start + rows, person] = _median_root(squares, counts)
+        complete, last = valid.all(), min(start + rows, len(people)) if lower_half else len(people)
+        at_once = max(1, rows // len(block))  # several people, where the block is small
+        for first in range(0, last, at_once):
+            some = slice(first, first + at_once)
+            squares, dy = x - people_xy[0, some, None], y - people_xy[1, some, None]
+            np.square(squares, out=squares)
+            squares += np.square(dy, out=dy)
+            both = people_valid[some, None] if complete else people_valid[some, None] & valid
+            distances[start : start + rows, some] = _median_root(squares, both.sum(axis=2)).T
 
     for_each(measure, range(0, len(scanpaths), rows))
     distances[np.isinf(distances)] = np.nan
@@ -54,18 +68,18 @@ def _planes(scanpaths: NDArray, missing: float) -> tuple[NDArray[np.float32], ND
     return planes, valid
 
 
-def _median_root(squares: NDArray[np.float32], counts: NDArray | int) -> NDArray[np.float64]:
-    """Median of the roots of each row's `counts` smallest values. Reorders the rows."""
+def _median_root(squares: NDArray[np.float32], counts: NDArray[np.intp]) -> NDArray[np.float64]:
+    """Median of the roots of the `counts` smallest values along the last axis, which is reordered."""
     keys = squares.view(np.int32)  # non-negative floats order like their bits, which sort faster
-    if isinstance(counts, np.ndarray):
-        keys.sort(axis=1)
-        rows = np.arange(len(squares))
-        low, high = squares[rows, (counts - 1) // 2], squares[rows, counts // 2]
+    if counts.size > 1:
+        keys.sort()
+        middles = np.stack([(counts - 1) // 2, counts // 2])
+        low, high = np.take_along_axis(squares[None], middles[..., None], axis=-1)[..., 0]
     else:
-        middle = counts // 2
-        keys.partition(middle, axis=1)
-        high = squares[:, middle]
-        low = high if counts % 2 or not counts else keys[:, :middle].max(axis=1).view(np.float32)
+        middle, odd = divmod(counts.item(), 2)
+        keys.partition(middle)
+        high = squares[..., middle]
+        low = high if odd or not middle else keys[..., :middle].max(axis=-1).view(np.float32)
     return (np.sqrt(low, dtype=np.float64) + np.sqrt(high, dtype=np.float64)) / 2
 
 

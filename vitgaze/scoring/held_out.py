@@ -19,9 +19,10 @@ from vitgaze.analysis.placement import place
 from vitgaze.analysis.threads import for_each
 from vitgaze.results.scanpaths import Scanpaths
 from vitgaze.results.schema import CONTROL_LABELS, MODEL, Kind, as_scores
+from vitgaze.scoring.block_distances import Measure, block_measure
 from vitgaze.scoring.controls import shifted_in_time
 from vitgaze.scoring.human_space import HumanSpace
-from vitgaze.scoring.splits import Measure, Splits, block_measure
+from vitgaze.scoring.splits import Splits
 
 MODEL_LABELS = [*MODEL, "model", "method", "depth", "seed", "variant", "readout"]
 

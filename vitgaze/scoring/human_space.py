@@ -12,6 +12,7 @@ from scipy.sparse.csgraph import connected_components
 
 from vitgaze.analysis.consensus import GROUPS, consensus_scanpaths
 from vitgaze.analysis.distance import (
+    distances_between,
     fill_unknown_pairs,
     mean_over_clips,
     median_between_people,
@@ -126,7 +127,7 @@ def fit_space(study: Study, settings: Settings = Settings()) -> HumanSpace:  # n
     clips = []
     for clip in study.clips:
         gaze, _ = scored_gaze(clip, settings)
-        distances = median_distances(gaze, gaze)
+        distances = distances_between(gaze)
         median = median_between_people(distances)
         if median > 0:
             clips.append(ClipDistances(clip, distances, median))

@@ -1,22 +1,17 @@
 """A study cut into blocks that can be held out or resampled: its clips, or stretches of its only clip."""
 
-from collections.abc import Callable, Iterator, Sequence
-from dataclasses import replace
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 from sklearn.model_selection import PredefinedSplit
 
-from vitgaze.analysis.distance import median_between_people, median_distances
-from vitgaze.scoring.human_space import ClipDistances, HumanSpace, between_people, to_people
-from vitgaze.scoring.sampling import scored_frames, scored_gaze
+from vitgaze.scoring.human_space import HumanSpace
+from vitgaze.scoring.sampling import scored_frames
 from vitgaze.studies.study import Clip
 
 BLOCKS_OF_ONE_CLIP, FOLDS = 10, 5
-
-# Given blocks and people, either with repeats: the distances among the people, and from scanpaths to them.
-Measure = Callable[[NDArray[np.intp], NDArray[np.intp]], tuple[NDArray, NDArray]]
 
 
 class Splits:
@@ -56,47 +51,3 @@ class Splits:
     def folds(self) -> Iterator[tuple[NDArray[np.intp], NDArray[np.intp]]]:
         """Yield, for each fold, the blocks to choose on and the blocks to score."""
         yield from PredefinedSplit(self.fold_of_block).split()
-
-
-def block_measure(
-    space: HumanSpace, splits: Splits, points: dict[str, NDArray], by_clip: dict[str, NDArray]
-) -> Measure:
-    """Make the `Measure` of these scanpaths. `by_clip` is what `space.measure` gives for them."""
-    everyone = space.everyone
-
-    def measure(blocks: NDArray[np.intp], people: NDArray[np.intp]) -> tuple[NDArray, NDArray]:
-        distinct, positions, repeats = np.unique(people, return_inverse=True, return_counts=True)
-        names = [everyone.participants[person] for person in distinct]
-        if splits.split == "clips":
-            clips, distances = [everyone.clips[block] for block in blocks], by_clip
-        else:
-            clips, distances = _joined_blocks(space, splits, blocks, names, points)
-        times_drawn = dict(zip(names, repeats.tolist(), strict=True))
-        renormalised = {clip: _renormalised(clip, times_drawn) for clip in set(clips)}
-        clips = [renormalised[clip] for clip in clips]
-        among_people = between_people(clips, names, everyone.normalised)
-        from_scanpaths = to_people(distances, clips, names, everyone.normalised)
-        return among_people[np.ix_(positions, positions)], from_scanpaths[:, positions]
-
-    return measure
-
-
-def _joined_blocks(
-    space: HumanSpace, splits: Splits, blocks: NDArray[np.intp], people: list[str], points: dict[str, NDArray]
-) -> tuple[list[ClipDistances], dict[str, NDArray]]:
-    """Join these blocks of the only clip into a clip that only these people saw."""
-    [clip] = space.clips
-    gaze, frames = scored_gaze(clip, space.settings)
-    block_of_sample = splits.block_of_frame[clip.name][frames]
-    samples = np.concatenate([np.flatnonzero(block_of_sample == block) for block in blocks])
-    gaze = gaze[[clip.participants.index(name) for name in people]][:, samples]
-    joined = ClipDistances(replace(clip, participants=tuple(people)), median_distances(gaze, gaze), np.nan)
-    return [joined], {clip.name: median_distances(points[clip.name], gaze, frames[samples])}
-
-
-def _renormalised(measured: ClipDistances, times_drawn: dict[str, int]) -> ClipDistances:
-    """Compute a clip's median again, since it depends on who is drawn."""
-    repeats = [times_drawn.get(person, 0) for person in measured.clip.participants]
-    viewers = np.arange(len(repeats)).repeat(repeats)
-    others = np.where(viewers[:, None] == viewers, np.nan, measured.between_people[np.ix_(viewers, viewers)])
-    return replace(measured, median=median_between_people(others) or np.nan)

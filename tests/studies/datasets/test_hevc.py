@@ -6,7 +6,12 @@ from tests.studies.mirror import pin
 from tests.studies.synthetic import numbered_frame
 from vitgaze.studies.datasets import hevc
 from vitgaze.studies.load import load_study
-from vitgaze.studies.stimuli.video import write_video
+from vitgaze.studies.stimuli.video import open_video, write_video
+
+
+def assert_headers_agree_with_decoding(study):
+    for clip in study.clips:
+        np.testing.assert_equal(vars(clip.stimulus), vars(open_video(clip.stimulus.path)))
 
 
 def test_clips_keep_the_tables_order_and_fixations_their_times(mirror, monkeypatch, caplog):
@@ -34,6 +39,7 @@ def test_clips_keep_the_tables_order_and_fixations_their_times(mirror, monkeypat
     np.testing.assert_equal(study.clips[1].gaze[1, [24, 25, 41]], [[11, 22], [40, 30], [np.nan] * 2])
     assert load_study("hevc").fingerprint == study.fingerprint
     assert len(mirror.requested) == 3
+    assert_headers_agree_with_decoding(study)
 
 
 def test_the_real_data_set(mirror, shared):
@@ -44,3 +50,4 @@ def test_the_real_data_set(mirror, shared):
     assert {len(clip.participants) for clip in study.clips} == {32}
     assert study.notes == ()
     assert study.recordings["on_frame"].min() > 0.99
+    assert_headers_agree_with_decoding(study)

@@ -52,9 +52,6 @@ class MomentMaps(MapConsumer):
             if not self._lacking[viewer, clip.name]:
                 self.cache.write(self._entry(viewer, clip), self.read(viewer, own_moments))
 
-    def has(self, viewer: Viewer) -> bool:
-        return viewer in self._starts
-
     def features(self, viewer: Viewer) -> Features:
         """Give a viewer's (maps, moments, cells) at all the moments."""
         return self.read(viewer, slice(0, len(self.moments))).swapaxes(0, 1)

@@ -6,10 +6,10 @@ from pathlib import Path
 import h5py
 import pandas as pd
 
-from vitgaze.studies.assembly import RawClip, RawStudy, outline, progress
+from vitgaze.studies.assembly import RawClip, RawStudy, outline
 from vitgaze.studies.clock import Recording
 from vitgaze.studies.download import Repository
-from vitgaze.studies.stimuli.video import open_video
+from vitgaze.studies.stimuli.video import open_known_video
 
 REPOSITORY = Repository(
     "remega/video_database",
@@ -62,10 +62,10 @@ def read(url: str | None) -> RawStudy:
     folder = REPOSITORY.download(url)
     names, fixations = _read_table(folder / "video_database.mat")
     kept = {number: name for number, name in enumerate(names, start=1) if name not in LEFT_OUT}
-    clips = [
-        RawClip(name, open_video(folder / "videos" / f"{FILE_NAMES.get(name, name)}.avi"))
-        for name in progress(list(kept.values()), "clip")
-    ]
+    clips = []
+    for name in kept.values():
+        file = f"videos/{FILE_NAMES.get(name, name)}.avi"
+        clips.append(RawClip(name, open_known_video(folder / file, REPOSITORY.files[file])))
     return RawStudy(outline("hevc", credit=CREDIT), clips, _recordings(fixations, kept))
 
 

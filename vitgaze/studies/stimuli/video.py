@@ -73,6 +73,18 @@ def open_video(path: Path, background: str | None = None) -> Video:
     return Video(path.resolve(), size, np.array(starts), end, fingerprint_on(colour, digest), colour)
 
 
+def open_known_video(path: Path, sha256: str) -> Video:
+    """Open a video from its header, without decoding it.
+
+    Only for a file that its checksum identifies as whole, opaque and upright, with evenly spaced frames.
+    """
+    with open_stream(path) as (_, stream):
+        size, rate = (stream.cctx.width, stream.cctx.height), stream.average_rate
+        assert rate is not None
+        times = np.arange(stream.frames + 1) * rate.denominator / rate.numerator
+    return Video(path.resolve(), size, times[:-1], float(times[-1]), sha256)
+
+
 def write_video(path: Path, frames: Iterable[NDArray[np.uint8]], frame_rate: float) -> None:
     """Encode RGB frames of one even size as H.264."""
     with av.open(path.resolve(), "w") as container:

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from vitgaze.analysis.distance import fill_unknown_pairs, median_between_people, median_distances
+from vitgaze.analysis.distance import distances_between, fill_unknown_pairs, median_between_people
 from vitgaze.analysis.mds import metric_mds
 from vitgaze.scoring.analyses.groups.pairs import GroupPair
 from vitgaze.scoring.human_space import ClipDistances, HumanSpace, between_people
@@ -36,7 +36,7 @@ def distances_at_equal_loss(space: HumanSpace, pair: GroupPair) -> pd.Series:
         viewers = pd.Index(clip.participants)
         groups = viewers.isin(names[pair.in_first]), viewers.isin(names[~pair.in_first])
         gaze = with_equal_loss(scored_gaze(clip, space.settings)[0], *groups, rng)
-        distances = median_distances(gaze, gaze)
+        distances = distances_between(gaze)
         if (median := median_between_people(distances)) > 0:
             clips.append(ClipDistances(clip, distances, median))
     people = space.everyone.participants
