@@ -30,23 +30,51 @@ def scanpaths(count: int, spread: float, scene: NDArray, rng: np.random.Generato
     return scene + offsets * spread * rng.lognormal(0, 0.4, (count, 1, 1))
 
 
-def study(size: tuple[int, int], seconds: int, people: int) -> Path:
-    """The study.yaml of one clip, in which the camera sways over a picture."""
+def study(size: tuple[int, int], seconds: int, people: int, clips: int = 1, groups: bool = False) -> Path:
+    """The study.yaml of clips in which the camera sways over a picture."""
 
     def write(folder: Path) -> None:
         folder.mkdir()
-        (width, height), rng = size, np.random.default_rng(0)
-        view = cv2.GaussianBlur(picture(width + 200, height, seed=0), (0, 0), 1.5)  # grain swells the file
-        shifts = 100 + (100 * np.sin(np.arange(seconds * FRAME_RATE) / 30)).astype(int)
-        write_video(folder / "clip.mp4", (view[:, x : x + width].copy() for x in shifts), FRAME_RATE)
-        samples = seconds * SAMPLE_RATE
-        points = scanpaths(people, 40, scene(samples, rng), rng) * height / 480
-        gaze = pd.DataFrame(points.reshape(-1, 2), columns=["x", "y"])
-        person, sample = np.divmod(gaze.index, samples)
-        gaze = gaze.round(1).assign(participant=person, clip="clip", time=sample / SAMPLE_RATE)
-        write_study(folder, {"gaze": gaze}, name="generated", clips=[{"video": "clip.mp4"}])
+        width, height = size
+        for clip in range(clips):
+            view = cv2.GaussianBlur(picture(width + 200, height, clip), (0, 0), 1.5)  # grain swells the file
+            shifts = 100 + (100 * np.sin(np.arange(seconds * FRAME_RATE) / 30)).astype(int)
+            frames = (view[:, x : x + width].copy() for x in shifts)
+            write_video(folder / f"clip{clip}.mp4", frames, FRAME_RATE)
+        tables = {"gaze": _gaze(clips, people, seconds, height)}
+        if groups:
+            ages = np.random.default_rng(0).integers(18, 60, people)
+            tables["participants"] = pd.DataFrame(
+                {"participant": range(people), "group": np.resize(["A", "B"], people), "age": ages}
+            )
+        write_study(folder, tables, name="generated", clips=[{"video": f"clip{n}.mp4"} for n in range(clips)])
 
-    return cached("benchmark-study-1-{}x{}-{}-{}".format(*size, seconds, people), write) / "study.yaml"
+    name = "benchmark-study-2-{}x{}-{}-{}-{}-{}".format(*size, seconds, people, clips, groups)
+    return cached(name, write) / "study.yaml"
+
+
+def stills(size: tuple[int, int], count: int, people: int) -> Path:
+    """The study.yaml of pictures that are each seen for two seconds."""
+
+    def write(folder: Path) -> None:
+        folder.mkdir()
+        for clip in range(count):
+            cv2.imwrite(str(folder / f"clip{clip}.jpg"), picture(*size, clip))
+        images = [{"image": f"clip{clip}.jpg"} for clip in range(count)]
+        gaze = _gaze(count, people, 2, size[1])
+        write_study(folder, {"gaze": gaze}, name="generated", duration=2, clips=images)
+
+    return cached("benchmark-stills-1-{}x{}-{}-{}".format(*size, count, people), write) / "study.yaml"
+
+
+def _gaze(clips: int, people: int, seconds: int, height: int) -> pd.DataFrame:
+    samples, rng = seconds * SAMPLE_RATE, np.random.default_rng(0)
+    points = np.array([scanpaths(people, 40, scene(samples, rng), rng) for _ in range(clips)]) * height / 480
+    points += rng.normal(0, 1, points.shape)  # the tracker's noise
+    gaze = pd.DataFrame(points.reshape(-1, 2), columns=["x", "y"]).round(1)
+    clip, person, sample = np.unravel_index(gaze.index, points.shape[:3])
+    names = pd.Categorical.from_codes(clip, [f"clip{number}" for number in range(clips)])
+    return gaze.assign(participant=person, clip=names, time=sample / SAMPLE_RATE)
 
 
 def network(architecture: Architecture, method: str = "dino", seed: int = 1) -> Path:

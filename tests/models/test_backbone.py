@@ -4,8 +4,8 @@ import torch
 import torch.nn.functional as F
 
 from benchmarks import literal
+from tests.models.maps import class_attention
 from vitgaze.models.backbone import Architecture, Backbone, resize_positions
-from vitgaze.models.reading.attention import class_attention
 
 
 def sharp(vit):

@@ -5,10 +5,10 @@ import torch
 import torch.nn.functional as F
 
 from benchmarks import agreement, literal
+from tests.models.maps import class_attention
 from vitgaze.models.backbone import Architecture, Backbone
 from vitgaze.models.cpu import onednn
 from vitgaze.models.model import Model, normalise
-from vitgaze.models.reading.attention import class_attention
 from vitgaze.viewers.frames import Frames
 from vitgaze.viewers.heads import Heads
 

@@ -25,12 +25,15 @@ def place(landmarks: NDArray, distances: NDArray, one_start: bool = False) -> ND
     scale = np.sqrt(np.mean(np.sum((landmarks - centre) ** 2, axis=1))) or 1.0
     # With a dimension free, the error is convex in the position and its squared length: one optimum.
     one_start = one_start or not landmarks[:, -1].any()
-    unit_landmarks = (landmarks - centre) / scale
+    # One free dimension does what many would. Three are kept, since a plane has starts of its own.
+    axes = slice(max(3, np.flatnonzero(landmarks.any(axis=0)).max(initial=0) + 2))
+    unit_landmarks = (landmarks - centre)[:, axes] / scale
     placeable = np.flatnonzero(np.isfinite(distances).sum(1) >= min(3, len(landmarks)))
 
     def solve(first: int) -> None:
         rows = placeable[first : first + BLOCK]
-        positions[rows] = _best_of_starts(unit_landmarks, distances[rows] / scale, one_start) * scale + centre
+        positions[rows] = centre
+        positions[rows, axes] += _best_of_starts(unit_landmarks, distances[rows] / scale, one_start) * scale
 
     with one_blas_thread():
         for_each(solve, range(0, len(placeable), BLOCK))

@@ -77,8 +77,8 @@ def allow_any_size(network: Any) -> None:
 def _as_backbone(vit: VisionTransformer) -> Backbone:
     vit.reset_classifier(0)
     embedding, heads = vit.patch_embed, vit.blocks[0].attn.num_heads
-    backbone = Backbone(
-        Architecture(len(vit.blocks), vit.embed_dim, heads, embedding.patch_size[0], embedding.img_size[0])
-    )
-    backbone.load_state_dict(vit.state_dict())
+    patch_size, image_size = embedding.patch_size[0], embedding.img_size[0]
+    with torch.device("meta"):  # no weights are drawn, only to be replaced
+        backbone = Backbone(Architecture(len(vit.blocks), vit.embed_dim, heads, patch_size, image_size))
+    backbone.load_state_dict(vit.state_dict(), assign=True)
     return backbone.eval()

@@ -49,6 +49,10 @@ def _viewer_key(viewer: Viewer) -> str | None:
     return None if fingerprint is None else digest([fingerprint, list(map(repr, classes)), code])
 
 
+def _array_key(array: NDArray) -> list:
+    return [array.shape, hashlib.sha256(array.tobytes()).hexdigest()]
+
+
 def _checksum(path: Path, content: bytes) -> bytes:
     return hashlib.sha256(path.name.encode() + content).digest()
 
@@ -98,11 +102,20 @@ class Cache:
     def write_arrays(self, entry: Path | None, arrays: Mapping[str, Any]) -> None:
         self._write(entry, lambda file: np.savez(file, **arrays))
 
+    def computed(self, what: str, compute: Callable[[], NDArray], *inputs: Any) -> NDArray:
+        """Give an array that depends on these inputs alone, which are arrays or plain values."""
+        plain = [_array_key(one) if isinstance(one, np.ndarray) else one for one in inputs]
+        entry = self.entry(what, [], [], np.empty(0), plain)
+        if (array := self.read(entry)) is None:
+            array = compute()
+            self.write(entry, array)
+        return array
+
     def run_viewer(self, viewer: Viewer, frames: Frames) -> Prediction:
         """Give a viewer's prediction on a few pictures, which the entry is named by."""
         frames = frames.with_earlier(viewer.earlier_frames)
         pictures = [
-            [[image.shape, hashlib.sha256(image.tobytes()).hexdigest()] for image in [*earlier, shown]]
+            [_array_key(image) for image in [*earlier, shown]]
             for shown, earlier in zip(frames.images, frames.earlier, strict=True)
         ]
         entry = self.entry("prediction", [viewer], [], np.empty(0), pictures, frames.ids)

@@ -5,7 +5,7 @@ scored on the whole study, so it has the unit of every other score.
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 
 import numpy as np
 import pandas as pd
@@ -22,6 +22,7 @@ from vitgaze.results.schema import CONTROL_LABELS, MODEL, Kind, as_scores
 from vitgaze.scoring.block_distances import Measure, block_measure
 from vitgaze.scoring.controls import shifted_in_time
 from vitgaze.scoring.human_space import HumanSpace
+from vitgaze.scoring.job import Job
 from vitgaze.scoring.splits import Splits
 
 MODEL_LABELS = [*MODEL, "model", "method", "depth", "seed", "variant", "readout"]
@@ -66,14 +67,10 @@ def group_by_model(labels: pd.DataFrame) -> list[ModelRows]:
 
 
 def held_out_scores(
-    space: HumanSpace,
-    splits: Splits,
-    scanpaths: Scanpaths,
-    distances: dict[str, NDArray],
-    resamples: int,
-    progress: bool,
+    job: Job, splits: Splits, scanpaths: Scanpaths, distances: dict[str, NDArray]
 ) -> tuple[list[HeldOutScore], Resampled, Resampled]:
     """Score each model, the consensus and the typical viewer. `distances` are the scanpaths'."""
+    space, resamples = job.space, job.options.bootstrap
     models, people = group_by_model(scanpaths.labels), np.arange(len(space.everyone.participants))
     measure = block_measure(space, splits, scanpaths.points, distances)
     by_fold = [quick_scores(*measure(others, people))[1] for others, _ in splits.folds()]
@@ -86,14 +83,19 @@ def held_out_scores(
     measure = _measure_with_consensus(space, splits, stitched)
     _, to_people = measure(np.arange(splits.count), people)
     values = np.linalg.norm(place(space.everyone.points, to_people), axis=1)
-    typical, drawn = _resample(space, splits, measure, resamples, progress)
+    drawn = job.cache.computed(
+        "resamples",
+        lambda: _resample(space, splits, measure, resamples, job.progress),
+        *(space.study.fingerprint, space.everyone.known, space.everyone.reference, asdict(space.settings)),
+        *(resamples, *stitched.values()),
+    )
 
     *estimates, consensus = _medians(
-        np.vstack([values, *drawn]), [model.counted for model in models] * 2 + [1]
+        np.vstack([values, *(scores[1:] for scores in drawn)]), [model.counted for model in models] * 2 + [1]
     )
     real, shifted = estimates[: len(models)], estimates[len(models) :]
     scores = list(map(HeldOutScore, models, chosen, real, shifted))
-    return scores, consensus, Resampled(space.everyone.typical, typical)
+    return scores, consensus, Resampled(space.everyone.typical, np.array([scores[0] for scores in drawn]))
 
 
 def _measure_with_consensus(space: HumanSpace, splits: Splits, points: dict[str, NDArray]) -> Measure:
@@ -129,15 +131,13 @@ def _stitch(space: HumanSpace, splits: Splits, scanpaths: Scanpaths, chosen: NDA
     return stitched
 
 
-def _resample(
-    space: HumanSpace, splits: Splits, measure: Measure, count: int, progress: bool
-) -> tuple[NDArray, list[NDArray]]:
-    """Score the typical viewer and the scanpaths `count` times, on blocks and people drawn with repeats."""
+def _resample(space: HumanSpace, splits: Splits, measure: Measure, count: int, progress: bool) -> NDArray:
+    """Score the typical viewer, then the scanpaths, on `count` draws of blocks and people with repeats."""
     everyone = space.everyone
     groups = pd.Series([space.study.groups[name] for name in everyone.participants], dtype=object)
     members = [own.index.to_numpy() for _, own in groups.groupby(groups.fillna(""))]
 
-    def draw(seed: int) -> tuple[float, NDArray]:
+    def draw(seed: int) -> NDArray:
         rng = np.random.default_rng(seed)
         # Within each group, since the groups' sizes are set by the study's design.
         people = np.concatenate([rng.choice(own, len(own)) for own in members])
@@ -145,8 +145,7 @@ def _resample(
             *measure(rng.integers(splits.count, size=splits.count), people)
         )
         bar.update()
-        return pd.Series(of_people[everyone.reference[people]]).median(), of_scanpaths
+        return np.append(pd.Series(of_people[everyone.reference[people]]).median(), of_scanpaths)
 
     with tqdm(total=count, desc="Resampling", leave=False, disable=not progress) as bar:
-        drawn = for_each(draw, range(count))
-    return np.array([typical for typical, _ in drawn]), [scores for _, scores in drawn]
+        return np.array(for_each(draw, range(count)))

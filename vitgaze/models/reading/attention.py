@@ -12,16 +12,10 @@ from torch import Tensor, nn
 
 from vitgaze.errors import InputError
 from vitgaze.models.backbone import Backbone
-from vitgaze.models.reading.anatomy import Anatomy, examine, grid, is_self_attention
+from vitgaze.models.reading.anatomy import Anatomy, grid, is_self_attention
 from vitgaze.models.reading.watching import AllLayersSeen, Attention, AttentionWatcher, watch_attention
 
 QUERIES_AT_ONCE = 256
-
-
-def class_attention(vit: nn.Module, images: Tensor) -> Tensor:
-    """Give `class_token_maps` as (images, layer, head, rows, columns), for a ViT of equal layers."""
-    anatomy = examine(vit)
-    return class_token_maps(vit, images, anatomy).unflatten(1, (len(anatomy.heads), -1))
 
 
 @torch.inference_mode()

@@ -48,9 +48,7 @@ class Leaderboard(Analysis):
         if splits.count < 2:
             reason = "the study has a single scored frame, so nothing can be held out."
             return Output(skipped={Table.LEADERBOARD: reason})
-        models, consensus, typical = held_out_scores(
-            job.space, splits, inputs.scanpaths, inputs.distances, job.options.bootstrap, job.progress
-        )
+        models, consensus, typical = held_out_scores(job, splits, inputs.scanpaths, inputs.distances)
         units = min(splits.count, len(everyone.participants))
         rows = _rows(models, consensus, typical, inputs, units)
         board = rows.assign(unit=everyone.unit, split=splits.split, relative=rows["held_out"] / typical.value)
