@@ -4,6 +4,7 @@ import pytest
 from scipy.spatial.distance import cdist
 
 from benchmarks import literal
+from vitgaze.analysis import mds
 from vitgaze.analysis.mds import metric_mds
 from vitgaze.analysis.placement import place
 
@@ -35,6 +36,13 @@ def test_the_fit_is_converged_and_independent_of_unit_and_order():
     ratio = distances / (cdist(points, points) + np.eye(50))
     guttman = (ratio.sum(1, keepdims=True) * points - ratio @ points) / 50
     np.testing.assert_allclose(guttman, points - points.mean(0), atol=1e-5)
+
+
+def test_the_fit_is_the_same_from_a_few_rows_at_a_time(monkeypatch):
+    distances, _ = noisy_distances(np.random.default_rng(1), 50)
+    whole = metric_mds(distances, 3)
+    monkeypatch.setattr(mds, "PAIRS_AT_ONCE", 7 * 50)
+    np.testing.assert_allclose(metric_mds(distances, 3), whole, atol=1e-4)
 
 
 def test_identical_people_share_a_point():

@@ -9,7 +9,7 @@ import torch
 import vitgaze
 from tests.scoring.tiny import QUICK, network
 from tests.studies.synthetic import write_study
-from vitgaze.scoring import extract
+from vitgaze.scoring import extract, held_out, human_space
 from vitgaze.scoring.cache import Cache
 from vitgaze.scoring.settings import Settings
 from vitgaze.viewers.gbvs.viewer import Gbvs
@@ -66,6 +66,25 @@ def test_a_changed_input_is_never_served_stale(tmp_path, seen, monkeypatch, chan
         options[change] = {"frame_step": 2, "max_pixels": 4000}[change]
     again = vitgaze.analyse(study, model, **options)
     assert seen["dino"] > 10
+    assert_same(again, vitgaze.analyse(study, model, cache=False, **options))
+
+
+@pytest.mark.parametrize("change", ["model", "people", "frame_step", "bootstrap"])
+def test_fits_and_resamples_are_kept_until_what_they_rest_on_changes(tmp_path, seen, monkeypatch, change):
+    study, model = write_study(tmp_path), network(tmp_path)
+    options = QUICK | {"frame_step": 1, "bootstrap": 3, "information": False, "untrained": False}
+    first = vitgaze.analyse(study, model, **options)
+    with monkeypatch.context() as patch:
+        patch.delattr(held_out, "_resample")
+        patch.delattr(human_space, "left_out_distances")
+        assert_same(vitgaze.analyse(study, model, **options), first)
+    if change == "model":
+        model = network(tmp_path, seed=2)
+    elif change == "people":
+        write_study(tmp_path, seed=1)
+    else:
+        options[change] += 1
+    again = vitgaze.analyse(study, model, **options)
     assert_same(again, vitgaze.analyse(study, model, cache=False, **options))
 
 

@@ -7,6 +7,7 @@ from scipy.optimize import minimize
 from vitgaze.analysis.threads import one_blas_thread
 
 SCORE_DIMENSIONS = 32
+PAIRS_AT_ONCE = 2**16  # so that the work arrays stay in a core's cache
 
 
 def metric_mds(
@@ -51,15 +52,26 @@ def _classical(distances: NDArray, dimensions: int) -> NDArray:
 
 
 def _stress(flat: NDArray, target: NDArray) -> tuple[float, NDArray]:
+    """Give the raw stress and its gradient, from a few rows of the distances' lower half at a time."""
     points = flat.reshape(len(target), -1)
     lengths, ones = np.sum(points**2, axis=1), np.ones(len(points))
-    # All squared distances from one matrix product. The floor is its rounding error.
-    fitted = np.column_stack([points, lengths, ones]) @ np.column_stack([-2 * points, ones, lengths]).T
-    np.sqrt(np.maximum(fitted, 1e-16, out=fitted), out=fitted)
-    error = fitted - target
-    stress = float(np.vdot(error, error)) / 2
-    pull = np.divide(error, fitted, out=error)
-    return stress, 2 * (pull.sum(1, keepdims=True) * points - pull @ points).ravel()
+    left, right = np.column_stack([points, lengths, ones]), np.column_stack([-2 * points, ones, lengths])
+    stress, gradient = 0.0, np.zeros_like(points)
+    at_once = max(1, PAIRS_AT_ONCE // len(points))
+    for first in range(0, len(points), at_once):
+        end = first + at_once
+        # Squared distances from one matrix product. The floor is its rounding error.
+        fitted = left[first:end] @ right[:end].T
+        np.sqrt(np.maximum(fitted, 1e-16, out=fitted), out=fitted)
+        error = fitted - target[first:end, :end]
+        twice = error[:, first:]  # the pairs within these rows come in both orders
+        stress += float(np.vdot(error, error) - np.vdot(twice, twice) / 2)
+        pull = np.divide(error, fitted, out=error)
+        gradient[first:end] += pull.sum(1, keepdims=True) * points[first:end] - pull @ points[:end]
+        if first:
+            back = pull[:, :first].T
+            gradient[:first] += back.sum(1, keepdims=True) * points[:first] - back @ points[first:end]
+    return stress, 2 * gradient.ravel()
 
 
 def _principal_axes(points: NDArray) -> NDArray:

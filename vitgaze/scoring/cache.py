@@ -1,4 +1,4 @@
-"""Scanpaths, maps and fits kept between jobs. An entry's name covers all that could change it."""
+"""Scanpaths, maps, fits and resamples kept between jobs. An entry's name covers all that could change it."""
 
 import hashlib
 import inspect

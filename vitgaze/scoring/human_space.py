@@ -22,6 +22,7 @@ from vitgaze.analysis.held_out import left_out_distances
 from vitgaze.analysis.mds import metric_mds
 from vitgaze.errors import InputError
 from vitgaze.results.schema import ALL
+from vitgaze.scoring.cache import Cache
 from vitgaze.scoring.sampling import scored_frames, scored_gaze
 from vitgaze.scoring.settings import Settings
 from vitgaze.studies.study import Clip, Study
@@ -72,6 +73,7 @@ class HumanSpace:
     settings: Settings
     subspaces: list[Subspace]  # all clips first, then each genre
     notes: list[str]  # the study's, and what the fit left out or wants known
+    cache: Cache
 
     @property
     def everyone(self) -> Subspace:
@@ -86,7 +88,9 @@ class HumanSpace:
     @cached_property
     def left_out(self) -> pd.Series:
         """Score each person as a model is scored, in a space fitted without them."""
-        return pd.Series(left_out_distances(self.everyone.known), self.everyone.participants)
+        known = self.everyone.known
+        distances = self.cache.computed("left-out", lambda: left_out_distances(known), known)
+        return pd.Series(distances, self.everyone.participants)
 
     @cached_property
     def consensus(self) -> dict[str, NDArray[np.float32]]:
@@ -120,9 +124,9 @@ class HumanSpace:
         }
 
 
-def fit_space(study: Study, settings: Settings = Settings()) -> HumanSpace:  # noqa: B008
+def fit_space(study: Study, settings: Settings = Settings(), cache: Cache | None = None) -> HumanSpace:  # noqa: B008
     """Measure the distances between people, and fit their MDS over all clips and within each genre."""
-    notes = list(study.notes)
+    notes, cache = list(study.notes), cache or Cache(enabled=False)
     _require_people(len(study.participants), study, notes)
     clips = []
     for clip in study.clips:
@@ -144,18 +148,18 @@ def fit_space(study: Study, settings: Settings = Settings()) -> HumanSpace:  # n
             f"Only {len(people)} participants. Under {FEW_PEOPLE}, people inside the fit score lower than "
             "they would as newcomers, so compare models with the ceiling, not with the typical viewer."
         )
-    subspaces = [_fit(study, ALL, people, clips, notes)]
+    subspaces = [_fit(study, ALL, people, clips, cache, notes)]
     for genre in dict.fromkeys(measured.clip.genre for measured in clips if measured.clip.genre):
         if genre == ALL:
             raise InputError(f"A genre cannot be called '{ALL}': that names the whole study in the results.")
         of_genre = [measured for measured in clips if measured.clip.genre == genre]
         if len(people := _comparable(study, of_genre)) >= FEWEST_PEOPLE:
-            subspaces.append(_fit(study, genre, people, of_genre, notes))
+            subspaces.append(_fit(study, genre, people, of_genre, cache, notes))
         else:
             notes.append(
                 f"Genre '{genre}' is not scored by itself: it has only {len(people)} usable viewers."
             )
-    return HumanSpace(study, settings, subspaces, notes)
+    return HumanSpace(study, settings, subspaces, notes, cache)
 
 
 def _require_people(count: int, study: Study, notes: list[str]) -> None:
@@ -211,13 +215,13 @@ def to_people(
 
 
 def _fit(
-    study: Study, subset: str, people: list[str], clips: list[ClipDistances], notes: list[str]
+    study: Study, subset: str, people: list[str], clips: list[ClipDistances], cache: Cache, notes: list[str]
 ) -> Subspace:
     where = "" if subset == ALL else f" in genre '{subset}'"
     normalised = len(study.clips) > 1
     known = between_people(clips, people, normalised)
     distances = fill_unknown_pairs(known)
-    points = metric_mds(distances)
+    points = cache.computed("mds", lambda: metric_mds(distances), distances)
     reference = np.array([study.reference_group in (None, study.groups[person]) for person in people])
     typical = float(np.median(np.linalg.norm(points[reference], axis=1))) if reference.any() else np.nan
     if not typical > 1e-9 * distances.max():

@@ -92,7 +92,8 @@ def analyse(study: Study | str | Path, models: Entries, *, progress: bool = True
 def _prepare(study: Study | str | Path, models: Entries, values: dict[str, Any], progress: bool) -> Job:
     settings, options = parse_settings(values)
     study = study if isinstance(study, Study) else load_study(study)
-    space = fit_space(study, settings)
+    cache = Cache(options.cache, options.cache_folder)
+    space = fit_space(study, settings, cache)
     log_notes(space.notes)
     viewers = [*load_viewers(models, options.device, **space.network_settings), Centre()]
     if all(len(clip.stimulus.frame_times) == 1 for clip in space.clips):
@@ -102,7 +103,7 @@ def _prepare(study: Study | str | Path, models: Entries, values: dict[str, Any],
         for clip in space.clips:
             viewer.check_size(clip.stimulus.size, clip.name)
     untrained = untrained_twins(viewers) if options.untrained else []
-    return Job(space, viewers, untrained, options, Cache(options.cache, options.cache_folder), progress)
+    return Job(space, viewers, untrained, options, cache, progress)
 
 
 def log_notes(notes: Sequence[str]) -> None:
