@@ -1,11 +1,10 @@
-"""GBVS, the cluster vote, and what clustering adds to watching. All on the CPU."""
+"""GBVS and the cluster vote, on the CPU."""
 
 from collections.abc import Iterator
 
 import numpy as np
 import torch
 from scipy.spatial.distance import cdist
-from vitgaze.viewers.family import Family
 
 from benchmarks.pictures import picture
 from benchmarks.timing import Row, per_second
@@ -30,7 +29,6 @@ def rows(device: torch.device) -> Iterator[Row]:
     heads = Heads(Model(Backbone(Architecture()).eval(), {"name": "random"}))
     vit = rate(heads)
     yield Row("GBVS, 7 sets, 640 × 480", "frames/s", rate(Gbvs()), "ViT-S/16", vit, 2)
-    yield Row("ViT-S/16 with head products", "frames/s", rate(Family("random", [heads])), "without", vit)
 
     data = np.random.default_rng(0).normal(size=(144, 128))
     distances = cdist(data, data, "cosine")

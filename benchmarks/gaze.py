@@ -10,7 +10,7 @@ from benchmarks import literal
 from benchmarks.pictures import picture
 from benchmarks.timing import Row, per_second
 from vitgaze.models.backbone import Architecture, Backbone
-from vitgaze.models.cpu.onednn import fast_products
+from vitgaze.models.cpu.onednn import fast_products, has_bfloat16
 from vitgaze.models.model import Model, normalise
 from vitgaze.viewers.frames import Frames
 from vitgaze.viewers.heads import Heads
@@ -26,7 +26,7 @@ def frame_flop(vit: Backbone, width: int, height: int) -> float:
 
 def rows(device: torch.device) -> Iterator[Row]:
     gpu = device.type == "cuda"
-    (width, height), count = ((720, 480), 48) if gpu else ((688, 384), 4 * torch.get_num_threads())
+    (width, height), count = ((720, 480), 48) if gpu else ((688, 384), 8 * torch.get_num_threads())
     images = [picture(width, height, seed) for seed in range(count)]
     vit = Backbone(Architecture()).to(device).eval()
     plain = timm.create_model("vit_small_patch16_224", img_size=(height, width)).to(device).eval()
@@ -40,17 +40,23 @@ def rows(device: torch.device) -> Iterator[Row]:
         return per_second(work, 4)
 
     baseline = one_by_one(lambda image: literal.gaze(vit, image))
-    for precision in ("float32", "float16") if gpu else ("float32",):
+
+    def rate(precision: str) -> float:
         heads = Heads(Model(vit, {"name": "random"}), precision=precision)
-        ours = per_second(lambda heads=heads: heads.look(Frames(images)), count, repeats=5)
-        path = f"Frame → 72 gaze points, {width} × {height}, {precision}"
-        yield Row(path, "frames/s", ours, "literal", baseline, None if gpu else 7)
+        return per_second(lambda: heads.look(Frames(images)), count, repeats=5)
+
+    ours, path = rate("float32"), f"Frame → 72 gaze points, {width} × {height}"
+    yield Row(path, "frames/s", ours, "literal", baseline, None if gpu else 7)
     if gpu:
-        yield Row(path, "frames/s", ours, at_least=1500)
+        yield Row("The same in float16", "frames/s", rate("float16"), at_least=1500)
         return
-    yield Row("The same", "frames/s", ours, "one timm forward pass", one_by_one(plain), 1)
+    if has_bfloat16():
+        yield Row("The same in bfloat16", "frames/s", rate("bfloat16"), "float32", ours, 1.8)
+    yield Row("The same in float32", "frames/s", ours, "one timm forward pass", one_by_one(plain), 2.1)
     square = torch.randn(2048, 2048)
     with fast_products(device):
         flops = per_second(lambda: F.linear(square, square), 2 * len(square) ** 3, repeats=15)
     limit = flops / frame_flop(vit, width, height)
-    yield Row("The same", "frames/s", ours, "its arithmetic at the rate of one large matrix product", limit)
+    yield Row(
+        "The same", "frames/s", ours, "its arithmetic at the rate of one large matrix product", limit, 0.8
+    )
