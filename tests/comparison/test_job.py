@@ -1,4 +1,5 @@
 import json
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -44,6 +45,21 @@ def test_a_model_is_placed_among_measured_ones_as_if_they_were_scored_together(m
     pd.testing.assert_frame_equal(*overviews, atol=1e-4)
     earlier = placed.tables["leaderboard"].query("measured == 'earlier'")
     assert set(earlier.name) == {model, "blind"}
+
+
+def test_a_measured_model_looks_the_same_whatever_its_rank(measured):
+    study, _, folder = measured
+    results = vitgaze.compare([], study, table=folder, **QUICK)["squares"]
+    board = results.tables["leaderboard"]
+    networks = pd.concat(
+        [board.query("kind == 'vit'").assign(name=name, variant=name, seed=None) for name in "ab"]
+    )
+    styles = []
+    for ranked in (networks, networks[::-1]):
+        [pool] = vitgaze.read_pools(replace(results, tables=results.tables | {"leaderboard": ranked}))
+        styles.append([pool.style_of("vit", cohort) for cohort in sorted(pool.leaderboard["cohort"])])
+    assert styles[0] == styles[1]
+    assert styles[0][0].marker != styles[0][1].marker
 
 
 @pytest.mark.parametrize("change", ["gaze", "settings", "method", "resamples"])

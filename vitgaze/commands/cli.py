@@ -95,6 +95,7 @@ def guarded(job: Callable[[], int | None]) -> int:
 def _dispatch(args: argparse.Namespace) -> int | None:
     if args.multirun and args.command != "train":
         raise InputError("Only `train` sweeps. To score several models, list them: 'models=[a,b]'.")
+    os.environ.setdefault("WANDB_ERROR_REPORTING", "false")  # or wandb reports its use to its makers
     if args.command == "train" and "torch" not in sys.modules:
         # Before PyTorch loads. Without huge pages, page faults take a quarter of a step on a CPU.
         os.environ.setdefault("THP_MEM_ALLOC_ENABLE", "1")

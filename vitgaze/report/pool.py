@@ -148,6 +148,11 @@ class Pool:
     def genres(self) -> list[str]:
         return [subset for subset in self.scores.subset.unique() if subset != ALL]
 
+    def require_genres(self) -> list[str]:
+        if not self.genres:
+            raise NoData("Give the study's clips a `genre`.")
+        return self.genres
+
     @property
     def distance(self) -> str:
         """Label an axis of scores."""
@@ -157,7 +162,9 @@ class Pool:
     def _styles(self) -> dict[tuple[str, str], Style]:
         cohorts = self.members.drop_duplicates(["kind", "cohort"])
         people = of_kind(cohorts, Kind.HUMAN)
-        networks = pd.concat([of_kind(cohorts, Kind.VIT), self._networks]).drop_duplicates("cohort")
+        # Those that `compare` adds go by name, not by score, so that they look the same in every study.
+        networks = pd.concat([of_kind(cohorts, Kind.VIT), self._networks.sort_values("cohort")])
+        networks = networks.drop_duplicates("cohort")
         styles = {(Kind.HUMAN, name): style.group_style(name, i) for i, name in enumerate(people.cohort)}
         own = cohorts[~cohorts.kind.isin([Kind.HUMAN, Kind.VIT, Kind.GBVS, Kind.CONTROL])]
         models, short = pd.concat([networks, own]), style.without_hashes(networks.cohort)

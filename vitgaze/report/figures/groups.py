@@ -1,7 +1,6 @@
 """MDS distance of each group of people and each model, with the tests."""
 
 from vitgaze.analysis.comparisons import compare_groups
-from vitgaze.report.figures.mds_plane import NO_GENRES
 from vitgaze.report.plotting.marks import (
     draw_reference,
     label_rows,
@@ -12,7 +11,7 @@ from vitgaze.report.plotting.marks import (
 )
 from vitgaze.report.plotting.plate import Plate
 from vitgaze.report.pool import Pool
-from vitgaze.report.section import NoData, section
+from vitgaze.report.section import section
 from vitgaze.results.schema import ALL
 
 
@@ -23,9 +22,7 @@ def groups(pool: Pool) -> list[Plate]:
 
 @section(32, "People and models compared in each genre")
 def genre_groups(pool: Pool) -> list[Plate]:
-    if not pool.genres:
-        raise NoData(NO_GENRES)
-    return [_groups(pool, pool.genres, "Distance from people by genre", "3c")]
+    return [_groups(pool, pool.require_genres(), "Distance from people by genre", "3c")]
 
 
 def _groups(pool: Pool, subsets: list[str], title: str, paper: str) -> Plate:

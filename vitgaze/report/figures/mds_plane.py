@@ -5,18 +5,14 @@ import math
 from vitgaze.report.plotting.marks import scored_names
 from vitgaze.report.plotting.plate import Plate
 from vitgaze.report.pool import Pool
-from vitgaze.report.section import NoData, section
-from vitgaze.results.schema import (
-    ALL,
-    Kind,
-)
+from vitgaze.report.section import section
+from vitgaze.results.schema import ALL, Kind
 
 CAPTION = (
     "A 2-D metric MDS of the median distances between people's scanpaths, with each network's best head and "
     "each saliency model placed in it afterwards. The origin is the median person. Scores come from a "
     "separate fit in 32 dimensions, so distances here only approximate them."
 )
-NO_GENRES = "Give the study's clips a `genre`."
 
 
 @section(20, "The MDS plane")
@@ -26,9 +22,7 @@ def mds_plane(pool: Pool) -> list[Plate]:
 
 @section(31, "The MDS plane of each genre")
 def genre_planes(pool: Pool) -> list[Plate]:
-    if not pool.genres:
-        raise NoData(NO_GENRES)
-    return [_planes(pool, pool.genres, "MDS plane by genre", "3b")]
+    return [_planes(pool, pool.require_genres(), "MDS plane by genre", "3b")]
 
 
 def _planes(pool: Pool, subsets: list[str], title: str, paper: str) -> Plate:

@@ -12,8 +12,8 @@ from vitgaze.studies.draft.gaze import GazeDraft
 from vitgaze.studies.draft.lines import key_line
 from vitgaze.studies.draft.paths import OWN_NAME, files_template
 from vitgaze.studies.names import Spellings, listing, matching_files
-from vitgaze.studies.study_file.block import checked_encoding
 from vitgaze.studies.study_file.participants import read_participants
+from vitgaze.studies.study_file.values import checked_encoding
 from vitgaze.studies.trackers.delimited import BINARY_FORMATS
 from vitgaze.studies.trackers.presets import PRESETS
 

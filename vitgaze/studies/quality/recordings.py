@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from vitgaze.studies.clock import Recording
 from vitgaze.studies.names import listing
-from vitgaze.studies.quality.symptoms import GRAVE, SYMPTOMS
+from vitgaze.studies.quality.symptoms import GRAVE, REFUSING, SYMPTOMS, Severity
 from vitgaze.studies.study import Stimulus
 
 OVERRUN = 2.0  # seconds that a recording may run past its clip without remark
@@ -92,7 +92,7 @@ def to_leave_out(recordings: pd.DataFrame) -> pd.Series:
 def _refusing(recordings: pd.DataFrame) -> pd.Series:
     """Mark the recordings for which the whole study is refused."""
     grave = recordings["symptom"].isin(GRAVE)
-    alone = recordings["symptom"].isin([name for name, symptom in SYMPTOMS.items() if symptom.refuses])
+    alone = recordings["symptom"].isin(REFUSING)
     return alone | (grave & _in_most(grave, recordings))
 
 
@@ -122,7 +122,7 @@ def faults_and_doubts(recordings: pd.DataFrame) -> tuple[list[str], list[str]]:
             messages = faults if symptom.grave else doubts
             messages.append(f"Gaze on {clips} {_punctuated(text)} ({example}.)")
         few = recordings[shows & ~widespread & (recordings["used"] | symptom.grave)]
-        if len(few) and not symptom.common:
+        if len(few) and symptom.severity is not Severity.COMMON:
             who = list(few["participant"] + " on " + few["clip"])
             if symptom.grave:
                 doubts.append(f"Left out {', '.join(who)}: the gaze {_punctuated(symptom.text)}")

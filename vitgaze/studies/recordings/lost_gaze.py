@@ -6,8 +6,8 @@ from collections.abc import Iterator
 import numpy as np
 from numpy.typing import NDArray
 
-from vitgaze.studies.study_file.block import Code
 from vitgaze.studies.study_file.gaze_block import GazeBlock
+from vitgaze.studies.study_file.values import Code
 
 NINES = [10**digits - rest for digits in range(4, 10) for rest in (1, 0.1, 0.01, 0)]  # 9999, 9999.9, 10000, …
 INTEGER_LIMITS = [2**bits - rest for bits in (15, 16) for rest in (0, 1)]

@@ -17,9 +17,9 @@ def background_colour(background: str | None, path: Path) -> Colour:
     """Read the colour to put behind the transparent picture at `path`, which is refused without one."""
     if not background:
         raise InputError(
-            f"{path} is transparent in places, so it depends on the colour behind it. Add the screen's "
-            'colour to the study file, as in `background: white` or `background: "#808080"` (with the '
-            "quotes), or save the picture with that background."
+            f"{path} is transparent in places, so it depends on the colour behind it. Save it with the "
+            "screen's colour behind it or, if the study file lists it, add that colour there, as in "
+            '`background: white` or `background: "#808080"` (with the quotes).'
         )
     try:
         return ImageColor.getrgb(background)[:3]

@@ -8,10 +8,10 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import model_validator
 
 from vitgaze.studies.clock import PER_SECOND
-from vitgaze.studies.study_file.block import (
+from vitgaze.studies.study_file.block import Block
+from vitgaze.studies.study_file.values import (
     LIST,
     WORD,
-    Block,
     Code,
     Encoding,
     File,

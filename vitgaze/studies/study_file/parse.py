@@ -8,8 +8,8 @@ from pydantic import ValidationError
 
 from vitgaze.errors import InputError
 from vitgaze.studies.limits import MAX_STUDY_FILE_BYTES
-from vitgaze.studies.study_file.block import choice_key
 from vitgaze.studies.study_file.schema import StudyFile
+from vitgaze.studies.study_file.values import choice_key
 from vitgaze.studies.trackers.delimited import open_text
 
 

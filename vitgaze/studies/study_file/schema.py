@@ -8,11 +8,11 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import Field, model_validator
 
 from vitgaze.studies.limits import MAX_SAMPLE_RATE
-from vitgaze.studies.study_file.block import (
-    EMPTY,
+from vitgaze.studies.study_file.block import EMPTY, Block
+from vitgaze.studies.study_file.gaze_block import GazeBlock
+from vitgaze.studies.study_file.values import (
     LIST,
     WORD,
-    Block,
     Colour,
     Encoding,
     File,
@@ -21,7 +21,6 @@ from vitgaze.studies.study_file.block import (
     Positive,
     choice_key,
 )
-from vitgaze.studies.study_file.gaze_block import GazeBlock
 from vitgaze.studies.trackers.delimited import Dialect
 
 
