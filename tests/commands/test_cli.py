@@ -1,7 +1,9 @@
 import os
+import re
 import shutil
 import subprocess
 import sys
+from itertools import chain
 
 import pytest
 import yaml
@@ -21,6 +23,16 @@ def composed(capsys, *arguments):
 def test_help(command, capsys):
     assert main([command, "--help"]) == 0
     assert COMMANDS[command] in capsys.readouterr().out
+
+
+def test_each_experiment_is_listed_by_the_one_command_that_takes_it(capsys):
+    listed = {}
+    for command in COMMANDS:
+        main([command, "--help"])
+        for choices in re.findall(r"^experiment=(.+)", capsys.readouterr().out, re.MULTILINE):
+            listed[command] = choices.split("|")
+    assert sorted(chain(*listed.values())) == sorted(file.stem for file in ROOT.glob("experiments/*.yaml"))
+    assert (listed["compare"], listed["score"]) == (["measured"], ["official", "paper_clusters"])
 
 
 @pytest.mark.skipif(sys.platform == "win32", reason="a closed pipe is another error there")

@@ -70,6 +70,22 @@ def test_a_sweep_writes_one_report_and_its_jobs_none(again):
     assert "Folders (4)" in (grid / "report.html").read_text(encoding="utf-8")
 
 
+@pytest.mark.parametrize("change", ["none", "fewer runs", "lost figure", "cut page", "ids shown"])
+def test_a_finished_sweep_is_drawn_again_only_if_its_report_would_change(again, sections, change):
+    grid, command = again
+    drawn = []
+    sections[:] = [Section(1, "Groups", lambda pool: drawn.append(pool) or groups(pool), False)]
+    vitgaze.write_report(grid, grid, participant_ids=change == "ids shown")
+    if change == "fewer runs":
+        shutil.rmtree(next(grid.glob("*-dino-*")))
+    elif change == "lost figure":
+        next(grid.glob("report-figures/*.pdf")).unlink()
+    elif change == "cut page":
+        (grid / "report.html").write_bytes((grid / "report.html").read_bytes()[:-200])
+    assert main([*command, "-m"]) == 0
+    assert len(drawn) == (1 if change == "none" else 2)
+
+
 def test_a_fault_in_drawing_hides_nothing_and_no_report_outlives_its_results(
     paper, tmp_path, sections, capsys
 ):

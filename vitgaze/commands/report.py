@@ -6,8 +6,8 @@ from pathlib import Path
 from omegaconf import DictConfig
 
 from vitgaze.errors import InputError
-from vitgaze.report.page import write_report
-from vitgaze.results.output import locked, output_folder, retire
+from vitgaze.report.page import has_current_report, write_report
+from vitgaze.results.output import PAGE, locked, output_folder, retire
 
 log = logging.getLogger(__name__)
 
@@ -24,6 +24,9 @@ def report_on(folder: Path, wanted: bool) -> None:
     """Call this last: the results are written and printed by then, and nothing here may undo that."""
     try:
         with locked(folder):  # so that another job cannot replace the results while they are drawn
+            if wanted and has_current_report(folder):
+                print(f"Report: {folder / PAGE}")
+                return
             retire(folder, "report")
             if wanted:
                 print(f"Report: {write_report(folder, folder).path}")

@@ -23,7 +23,8 @@ from vitgaze.report.plotting.style import slug
 from vitgaze.report.pool import Pool, Source, read_pools
 from vitgaze.report.pseudonyms import with_pseudonyms
 from vitgaze.report.section import NoData, Section, sections
-from vitgaze.results.output import FIGURES, PAGE, check_output, staged
+from vitgaze.results.manifest import code_version, digest
+from vitgaze.results.output import FIGURES, PAGE, check_output, has_all_files, staged
 from vitgaze.results.tables import write_table
 
 log = logging.getLogger(__name__)
@@ -50,6 +51,7 @@ def write_report(runs: Sequence[Source] | Source, out: str | Path, participant_i
         participant_ids: show people under their own ids, not under pseudonyms.
     """
     pools, out = read_pools(runs), Path(out).expanduser()
+    inputs = _input_digest(pools, participant_ids)
     if not participant_ids:
         pools = [with_pseudonyms(pool) for pool in pools]
     answers = [
@@ -57,11 +59,35 @@ def write_report(runs: Sequence[Source] | Source, out: str | Path, participant_i
     ]  # folders that cannot be pooled are refused before any writing
     check_output(out, "report", [PAGE])
     with staged(out, "report") as new:
-        report = _write(pools, answers, new)
+        report = _write(pools, answers, inputs, new)
     return replace(report, path=out / PAGE)
 
 
-def _write(pools: list[Pool], answers: list[Headline], folder: Path) -> Report:
+def has_current_report(folder: Path) -> bool:
+    """Tell whether a folder's report is whole, and shows its results as `write_report` would today."""
+    if not (folder / PAGE).is_file():
+        return False
+    page = (folder / PAGE).read_text(encoding="utf-8", errors="replace")
+    try:
+        inputs = _input_digest(read_pools(folder), participant_ids=False)
+    except InputError:  # a report must not outlive its results
+        return False
+    return page.rstrip().endswith(f"<!-- {inputs} -->") and has_all_files(folder, "report")
+
+
+def _input_digest(pools: list[Pool], participant_ids: bool) -> str:
+    """Hash all that a report is drawn from. A manifest has the checksum of the pictures."""
+    sources = []
+    for pool in pools:
+        for folder, results in pool.sources.items():
+            tables = {
+                name: pd.util.hash_pandas_object(rows).tolist() for name, rows in results.tables.items()
+            }
+            sources.append([folder, repr(results.manifest), tables])
+    return digest([sources, participant_ids, code_version()])
+
+
+def _write(pools: list[Pool], answers: list[Headline], inputs: str, folder: Path) -> Report:
     (folder / FIGURES).mkdir()
     report, chapters = Report(folder / PAGE), []
     for pool in pools:
@@ -79,6 +105,7 @@ def _write(pools: list[Pool], answers: list[Headline], folder: Path) -> Report:
         chapters=chapters,
         panels={panel: report.panels.get(panel) for panel in PANELS},
         folder=FIGURES,
+        inputs="" if report.failed else inputs,
         made=f"vitgaze {__version__}, {datetime.now():%Y-%m-%d %H:%M}",
     )
     report.path.write_text(html, encoding="utf-8")

@@ -73,6 +73,11 @@ def retire(folder: Path, command: str) -> None:
         pass
 
 
+def has_all_files(folder: Path, command: str) -> bool:
+    """Tell whether every file that `command` wrote in `folder` is still there."""
+    return all((folder / name).is_file() for name in _written(folder).get(command, []))
+
+
 def locked(folder: Path) -> FileLock:
     """Keep other processes from changing the folder's files. This thread may take the lock again."""
     return FileLock(folder.resolve() / LOCK, is_singleton=True)

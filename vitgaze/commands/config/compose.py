@@ -110,6 +110,11 @@ def usage(command: str) -> str:
     for group in re.findall(r"^  - (\w+):", source, flags=re.MULTILINE):
         folder = ROOT / group if group == "experiments" else ROOT / "conf" / group
         choices = sorted(file.stem for file in folder.glob("*.yaml"))
+        if group == "experiments":  # each one's comment names the command that it is for
+            texts = {name: (folder / f"{name}.yaml").read_text(encoding="utf-8") for name in choices}
+            choices = [
+                name for name in choices if re.search(rf"vitgaze {command}|{command}\.py", texts[name])
+            ]
         if group == "gaze":
             choices = sorted([*choices, *DATASETS])
         lines += [f"{group.replace('experiments', 'experiment')}={'|'.join(choices)}"] if choices else []
