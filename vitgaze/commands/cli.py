@@ -5,7 +5,6 @@ import logging
 import os
 import sys
 from collections.abc import Callable
-from importlib import import_module
 from pathlib import Path
 
 from omegaconf import OmegaConf
@@ -13,6 +12,7 @@ from omegaconf.errors import OmegaConfBaseException
 
 from vitgaze import __version__
 from vitgaze.commands.config.compose import configure, hydra_for, launcher_settings, plain, usage
+from vitgaze.commands.imports import import_for_good
 from vitgaze.errors import InputError
 
 COMMANDS = {
@@ -114,5 +114,5 @@ def _dispatch(args: argparse.Namespace) -> int | None:
         from vitgaze.commands import compare_jobs
 
         return compare_jobs.run(plain(cfg), launcher)
-    code: int | None = import_module(f"vitgaze.commands.{args.command}").run(cfg)
+    code: int | None = import_for_good(f"vitgaze.commands.{args.command}").run(cfg)
     return code

@@ -5,6 +5,7 @@ from dataclasses import replace
 from omegaconf import DictConfig
 
 from vitgaze.commands.config.compose import plain
+from vitgaze.commands.imports import import_for_good
 from vitgaze.commands.report import report_on
 from vitgaze.errors import InputError
 from vitgaze.report.console import summary
@@ -20,13 +21,12 @@ def run(cfg: DictConfig) -> None:
     out = output_folder(cfg.out, "score")
     wandb = WandbSettings(**plain(cfg.logger))
     study = load_study(**plain(cfg.gaze))
-    from vitgaze.scoring.pipeline import analyse, check_out  # torch, only now: a large study needs the memory
-
-    check_out(out)
+    pipeline = import_for_good("vitgaze.scoring.pipeline")  # torch, only now: a large study needs the memory
+    pipeline.check_out(out)
     options = {
         key: value for key, value in plain(cfg).items() if key not in ("gaze", "logger", "out", "report")
     }
-    results = analyse(study, **options)
+    results = pipeline.analyse(study, **options)
     replace(results, config=plain(cfg)).write(out)
     print(summary(*read_pools(results)), end="\n\n")
     print(f"Scores: {out / 'scores.csv'}")

@@ -92,7 +92,7 @@ def read_frames(
     if decode:
         images: Iterable[Image] = stimulus.frames(needed)
     else:
-        images = [np.zeros((*stimulus.size[::-1], 3), np.uint8)] * len(needed)
+        images = [np.broadcast_to(np.uint8(0), (*stimulus.size[::-1], 3))] * len(needed)
     recent: deque[Image] = deque(maxlen=earlier)
     for frame, image in zip(needed, images, strict=True):
         if frame in chosen:

@@ -1,6 +1,7 @@
 """Each participant, on each clip and overall: how much gaze there is, and how typical it is."""
 
 import re
+from collections.abc import Iterator
 
 import numpy as np
 import pandas as pd
@@ -18,8 +19,9 @@ class People(Analysis):
 
     def run(self, inputs: Inputs) -> Output:
         space, output = self.job.space, Output()
-        recordings = [_recordings(space, measured) for measured in space.everyone.clips]
-        by_clip = typed(pd.concat(recordings, ignore_index=True))
+        by_clip = typed(
+            pd.DataFrame([row for clip in space.everyone.clips for row in _recordings(space, clip)])
+        )
         totals = pd.DataFrame({"clips": by_clip.groupby("name").size(), "valid_share": valid_share(by_clip)})
         totals["left_out_distance"] = space.left_out
         people = of_kind(inputs.compared, Kind.HUMAN)
@@ -47,23 +49,21 @@ def _free_name(name: str, taken: pd.Index) -> str:
     return f"participant_{name}" if reserved else name
 
 
-def _recordings(space: HumanSpace, measured: ClipDistances) -> pd.DataFrame:
-    """Give each viewer's valid share of a clip, and their median distance from its other viewers."""
+def _recordings(space: HumanSpace, measured: ClipDistances) -> Iterator[dict]:
+    """Yield each viewer's valid share of a clip, and their median distance from its other viewers."""
     clip = measured.clip
     gaze, _ = scored_gaze(clip, space.settings)
     others = np.where(np.eye(len(gaze), dtype=bool), np.nan, measured.between_people)
-    distance = pd.DataFrame(others).median(axis=1)
-    rows = pd.DataFrame(
-        {
+    shares, distances = np.isfinite(gaze).all(axis=2).mean(axis=1), pd.DataFrame(others).median(axis=1)
+    for name, share, distance in zip(clip.participants, shares, distances, strict=True):
+        in_degrees = {"distance_deg": distance / clip.pixels_per_degree} if clip.pixels_per_degree else {}
+        yield {
             "clip": clip.name,
-            "name": clip.participants,
-            "group": [space.study.groups[person] for person in clip.participants],
+            "name": name,
+            "group": space.study.groups[name],
             "samples": gaze.shape[1],
-            "valid_share": np.isfinite(gaze).all(axis=2).mean(axis=1),
+            "valid_share": share,
             "distance_px": distance,
             "distance_clip_medians": distance / measured.median,
+            **in_degrees,
         }
-    )
-    if clip.pixels_per_degree:
-        rows["distance_deg"] = distance / clip.pixels_per_degree
-    return rows
