@@ -72,7 +72,8 @@ def test_the_table_is_not_used_where_anything_differs(measured, tmp_path, monkey
     elif change == "resamples":  # as if NumPy drew other numbers from the same seeds
         generator = np.random.default_rng
         monkeypatch.setattr(np.random, "default_rng", lambda seed: generator(seed + 1))
-    options = QUICK | ({"bootstrap": 5} if change == "settings" else {})
+    # Another NumPy would not find this one's resamples in the cache.
+    options = QUICK | {"settings": {"bootstrap": 5}, "resamples": {"cache": False}}.get(change, {})
     results = vitgaze.compare([BRIGHT], study, table=folder, **options)["squares"]
     assert "blind" not in set(results.tables["leaderboard"].name) | set(results.tables["information"].name)
     assert results.manifest["notes"][-1].startswith("The table of measured models is not used")

@@ -74,7 +74,8 @@ class _Pairs:
             firsts.append(clip.viewers[first[order]].astype(np.int32))
             seconds.append(clip.viewers[second[order]].astype(np.int32))
             distances.append(clip.between[first[order], second[order]])
-        self.first, self.second, self.distance = map(np.concatenate, (firsts, seconds, distances))
+        self.first, self.second = np.concatenate(firsts), np.concatenate(seconds)
+        self.distance = np.concatenate(distances)
         self._clips = slice(first_clip, first_clip + len(clips))
         self._lengths = np.array([len(own) for own in distances])
 
