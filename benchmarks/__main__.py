@@ -14,7 +14,7 @@ from torch.backends.cpu import get_cpu_capability
 from benchmarks.timing import print_rows
 from vitgaze.models.model import choose_device
 
-FOR_CPU = ["gaze", "distances", "analyses", "training", "shards", "compare", "sweep", "scale"]
+FOR_CPU = ["gaze", "distances", "analyses", "training", "compare", "sweep", "scale"]
 FOR_GPU = ["agreement", "gaze", "training"]
 
 
