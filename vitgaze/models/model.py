@@ -1,7 +1,7 @@
 """A network ready to be scored, with what is known of its origin."""
 
 from collections.abc import Iterator
-from contextlib import AbstractContextManager, contextmanager
+from contextlib import AbstractContextManager, ExitStack, contextmanager
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -43,6 +43,22 @@ def evaluating(network: nn.Module) -> Iterator[None]:
         for module, training in modes:  # parents first, since `train` also sets all that is below
             if module.training != training:
                 module.train(training)
+
+
+@contextmanager
+def full_float32() -> Iterator[None]:
+    """Keep all 23 bits of float32 in products, then put the caller's settings back.
+
+    A GPU's convolutions keep only 10 by default, and `torch.set_float32_matmul_precision` cuts the rest.
+    """
+    backends: Any = torch.backends
+    operations = [backends.cuda.matmul, backends.cudnn.conv, backends.mkldnn.matmul, backends.mkldnn.conv]
+    with ExitStack() as stack:
+        for operation in operations:
+            if operation.fp32_precision in ("tf32", "bf16"):
+                stack.callback(setattr, operation, "fp32_precision", operation.fp32_precision)
+                operation.fp32_precision = "ieee"
+        yield
 
 
 def keeping_random_state(device: torch.device) -> AbstractContextManager:

@@ -15,7 +15,7 @@ from torch import Tensor, nn
 from vitgaze.errors import InputError
 from vitgaze.models.cpu.onednn import fast_inference, has_bfloat16
 from vitgaze.models.cpu.parallel import side_by_side
-from vitgaze.models.model import Model, evaluating, keeping_random_state, normalise
+from vitgaze.models.model import Model, evaluating, full_float32, keeping_random_state, normalise
 from vitgaze.models.reading.anatomy import examine
 from vitgaze.models.reading.readouts import CLASS, FEATURES, READOUTS, choose_readout, maps_per_layer
 from vitgaze.models.reading.watching import is_transformers
@@ -126,7 +126,7 @@ class Heads(MapViewer):
                 return READOUTS[self.readout](model.network, images, self.anatomy)
 
         try:
-            with evaluating(model.network), keeping_random_state(device):
+            with evaluating(model.network), keeping_random_state(device), full_float32():
                 maps = torch.cat(side_by_side(read, torch.arange(len(stacks)).split(per_pass), at_once))
         except (RuntimeError, AssertionError) as error:  # some networks take only certain sizes
             raise InputError(
