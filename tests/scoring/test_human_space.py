@@ -70,6 +70,12 @@ def test_clips_are_normalised_then_averaged_and_unknown_pairs_filled():
     assert by_clip.distance_px.tolist() == [20, 15, 25, 250, 150, 200]
 
 
+def test_one_filled_pair_among_thousands_is_not_reported_as_none():
+    x_of = {f"p{x}": x for x in range(68)} | {"early": [1, 1, np.nan, np.nan], "late": [np.nan, np.nan, 2, 2]}
+    [note] = fit_space(study(clip("one", **x_of))).notes
+    assert note.startswith("0.0414% of pairs")  # 1 of 2,415
+
+
 def test_useless_clips_and_the_people_left_with_none_are_named():
     clips = clip("good", a=0, b=1, c=3), clip("lonely", d=5), clip("same", a=7, e=7)
     space = fit_space(study(*clips))

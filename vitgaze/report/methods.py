@@ -146,7 +146,8 @@ def _scores(pool: Pool) -> Iterator[str]:
         "from the median participant (MDS distance) was the score."
     )
     if share := pool.manifest.get("filled_share", {}).get("all"):
-        yield f"Distances were imputed for the {share:.1%} of pairs of participants with no gaze in common."
+        pairs = f"{100 * share:.3g}% of pairs of participants"
+        yield f"Distances were imputed for the {pairs} with no gaze in common."
     if controls := [text for control, text in CONTROLS.items() if scores.control.isin([control]).any()]:
         yield f"The controls were {_joined(controls)}."
 

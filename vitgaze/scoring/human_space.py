@@ -235,7 +235,9 @@ def _fit(
         subset, people, clips, normalised, known, reference, points, metric_mds(distances, 2), typical
     )
     if share := subspace.filled_share:
-        notes.append(f"{share:.1%} of pairs of people{where} have no gaze in common and were filled in.")
+        notes.append(
+            f"{100 * share:.3g}% of pairs of people{where} have no gaze in common and were filled in."
+        )
     if connected_components(np.isfinite(known), return_labels=False) > 1:
         notes.append(
             f"The people{where} form sets with no clip in common; only filled-in distances link them."
